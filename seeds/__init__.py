@@ -1,0 +1,1 @@
+"""The shipped configuration. Installed as `etl_assets.seeds`."""

@@ -1,0 +1,1 @@
+"""One file per table. Installed as `etl_assets.sql`."""
