@@ -1,0 +1,56 @@
+"""The `etl` command: its subcommands, and how a failure reaches the terminal."""
+
+import signal
+import sys
+
+import typer
+
+from etl_assets.cli import database, demo, init, run, up
+from etl_assets.cli.options import Env
+from etl_assets.errors import EtlError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with local variables would show the token.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (demo.demo, up.up, init.init, run.run):
+    app.command()(command)
+app.add_typer(database.app, name="db")
+
+
+@app.callback()
+def etl(_env: Env = None) -> None:
+    """A data warehouse for billiards halls on the Feiqiu point-of-sale service."""
+
+
+def main() -> None:
+    # Being terminated unwinds like Ctrl-C, so that child processes are stopped too.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        app()
+    except Exception as error:
+        known = _explained(error)
+        if known is None:
+            raise
+        print(f"Error: {known}", file=sys.stderr)
+        sys.exit(known.exit_status)
+
+
+def _explained(error: Exception) -> EtlError | None:
+    """None for a bug of ours, whose traceback is worth seeing."""
+    import psycopg
+
+    if isinstance(error, EtlError):
+        return error
+    if isinstance(error, psycopg.Error):
+        detail = error.diag.message_detail or ""
+        return EtlError(
+            f"The database says: {error.diag.message_primary or error}. {detail}".strip()
+        )
+    if isinstance(error, OSError) and error.filename:
+        return EtlError(f"{error.filename}: {error.strerror}.")
+    return None

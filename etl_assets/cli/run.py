@@ -1,0 +1,65 @@
+"""`etl run`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from etl_assets.cli import options
+from etl_assets.cli.options import LayerName
+from etl_assets.errors import UsageError
+
+if TYPE_CHECKING:
+    from etl_assets.orchestration.project import Project
+
+
+def run(
+    start: options.Start = None,
+    end: options.End = None,
+    tables: options.Tables = None,
+    layers: Annotated[
+        list[LayerName] | None, typer.Option("--layer", help="Only this layer. Repeatable.")
+    ] = None,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Build DWD or DWS tables again, for every day.")
+    ] = False,
+    accept_deletes: options.AcceptDeletes = False,
+    _env: options.Env = None,
+    _dsn: options.PgDsn = None,
+    _token: options.ApiToken = None,
+    _halls: options.StoreId = None,
+) -> None:
+    """Load and build some days, and all that is owed. By default, the last closed day."""
+    project = options.load_project()
+    from etl_assets.cli.run_display import run_with_display
+    from etl_assets.orchestration.resources import open_warehouse
+    from etl_assets.tables.spec import OdsTable
+
+    days = options.chosen_days(project.settings, start, end)
+    if rebuild and not tables and not layers:
+        layers = [LayerName.DWD, LayerName.DWS]
+    names = chosen_tables(project, tables or [], layers or [])
+    if rebuild:
+        if any(project.catalog[name].layer == "ods" for name in names):
+            raise UsageError("--rebuild is for DWD and DWS tables. ODS is never rebuilt.")
+        with open_warehouse(project, afresh=names):
+            pass
+    if project.catalog.of(OdsTable).keys() & set(names):
+        project.settings.require_api()
+    if not run_with_display(project, names, days, accept_deletes=accept_deletes).ok:
+        raise typer.Exit(1)
+
+
+def chosen_tables(project: "Project", names: list[str], layers: list[LayerName]) -> list[str]:
+    """The named tables and the named layers' tables or, with neither, all of them."""
+    for name in names:
+        table = project.catalog[name]
+        if name in project.settings.disabled_tables:
+            raise UsageError(f"{name} is in DISABLED_TABLES.")
+        if not project.is_materialisable(table):
+            raise UsageError(f"{name} is configuration. Load it with `etl seed`.")
+    return [
+        table.name
+        for table in project.catalog
+        if project.is_materialisable(table)
+        and (table.name in names or table.layer in layers or not (names or layers))
+    ]

@@ -1,0 +1,41 @@
+"""`etl up`."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import typer
+
+from etl_assets.cli.options import ApiToken, Env, PgDsn, Port, StoreId, load_project
+from etl_assets.errors import EtlError
+
+if TYPE_CHECKING:
+    from etl_assets.settings import Settings
+
+DEFAULT_PORT = 3000
+
+
+def up(
+    port: Port = DEFAULT_PORT,
+    _env: Env = None,
+    _dsn: PgDsn = None,
+    _token: ApiToken = None,
+    _halls: StoreId = None,
+) -> None:
+    """Serve the Dagster UI and run its daemon, until Ctrl-C."""
+    project = load_project()
+    from etl_assets.orchestration.resources import open_warehouse
+
+    project.settings.require_api()
+    with open_warehouse(project):
+        pass
+    serve_until_stopped(project.settings, port)
+
+
+def serve_until_stopped(settings: "Settings", port: int) -> None:
+    from etl_assets.orchestration.instance import dagster_home
+    from etl_assets.orchestration.server import HOST, serving
+
+    with suppress(KeyboardInterrupt), serving(settings, port) as process:
+        typer.echo(f"The UI is at http://{HOST}:{port}/asset-groups. Ctrl-C stops it.")
+        process.wait()
+        raise EtlError(f"Dagster stopped by itself. See {dagster_home(settings) / 'server.log'}.")

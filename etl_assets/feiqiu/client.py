@@ -1,0 +1,170 @@
+"""HTTP to the Feiqiu API: keep-alive, one rate limit over all threads, timeouts and retries."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import Lock
+from typing import Self, TypeVar
+
+import requests
+import tenacity
+from pyrate_limiter import Limiter, Rate
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import InvalidHeader, MaxRetryError
+from urllib3.util import Retry
+
+from etl_assets.feiqiu.envelope import Reply, open_reply
+from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError, UnreachableError
+from etl_assets.settings import Settings
+
+CONCURRENCY = 8
+ATTEMPTS = 5
+# A server that asks for a longer pause fails the step instead, and a later run tries again.
+LONGEST_RETRY_AFTER = 300
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class FeiqiuClient:
+    """One per run. `exclusive` is held around each burst of requests, to share out the limit."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        exclusive: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        settings.require_api()
+        self.settings = settings
+        self.request_count = 0
+        self._exclusive = exclusive
+        self._base = str(settings.api_base).rstrip("/")
+        self._token = settings.api_token.get_secret_value() if settings.api_token else ""
+        self._session = _new_session(self._base, self._token)
+        self._pool = ThreadPoolExecutor(CONCURRENCY, thread_name_prefix="feiqiu")
+        limit = settings.api_rate_limit
+        self._interval = 1 / limit if limit else 0
+        # One request per interval, not N per second: no burst can then exceed the limit.
+        self._limiter = Limiter(Rate(1, math.ceil(1000 / limit)), buffer_ms=0) if limit else None
+        self._gate = Lock()
+        self._quiet_until = self._last_sent = 0.0
+        self._fatal: ApiError | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._fatal = ApiError("The run was stopped.")
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._session.close()
+        if self._limiter:
+            self._limiter.close()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with self._exclusive():
+            try:
+                yield
+            finally:
+                # The next holder may be another process, which knows nothing of our last request.
+                time.sleep(max(self._last_sent + self._interval - time.monotonic(), 0))
+
+    def concurrently(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        return self._pool.map(function, items)
+
+    def call(
+        self,
+        endpoint: str,
+        body: Mapping[str, object],
+        open_data: Callable[[Reply], Result],
+        attempts: int = ATTEMPTS,
+    ) -> Result:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TransientError),
+            stop=tenacity.stop_after_attempt(attempts),
+            wait=tenacity.wait_exponential(multiplier=self.settings.api_retry_wait),
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: open_data(self._post(endpoint, body)))
+        except (TokenError, UnreachableError) as error:
+            # The rest of the run fails at once and in the same words, not table by table.
+            if isinstance(error, TokenError) or attempts == ATTEMPTS:
+                self._fatal = ApiError(str(error))
+            raise
+        except ApiError as error:
+            if error is self._fatal:
+                raise
+            raise ApiError(f"POST {endpoint} failed: {self._scrubbed(str(error))}.") from None
+
+    def _post(self, endpoint: str, body: Mapping[str, object]) -> Reply:
+        self._wait_for_slot()
+        timeout = self.settings.api_timeout
+        try:
+            response = self._session.post(
+                self._base + endpoint, json=body, timeout=timeout, allow_redirects=False
+            )
+        except requests.ReadTimeout:
+            raise TransientError(f"no reply within {timeout:g} s") from None
+        except requests.RequestException as error:
+            if error.args and isinstance(error.args[0], MaxRetryError):
+                cause = re.sub(r"^.*?\): |<.*?>[:,]? ?", "", str(error.args[0].reason))
+                host = self.settings.api_base and self.settings.api_base.host
+                raise UnreachableError(
+                    f"Cannot reach the API at {host} ({cause}). Check API_BASE and the network."
+                ) from None
+            raise TransientError("the connection broke") from None
+        status = response.status_code
+        if status == 200:
+            return open_reply(response.content)
+        if status == 401:
+            raise TokenError
+        if status in (408, 429) or status >= 500:
+            self._honour_retry_after(response)
+            raise TransientError(f"HTTP {status}")
+        hint = "; check API_BASE and the table's path" if status in (404, 405) else ""
+        raise ApiError(f"HTTP {status}{hint}")
+
+    def _wait_for_slot(self) -> None:
+        with self._gate:
+            if self._fatal:
+                raise self._fatal
+            while (pause := self._quiet_until - time.monotonic()) > 0:
+                time.sleep(pause)
+            if self._limiter:
+                self._limiter.try_acquire()
+            self._last_sent = time.monotonic()
+            self.request_count += 1
+
+    def _honour_retry_after(self, response: requests.Response) -> None:
+        """The pause holds for every thread: the server is speaking to the client as a whole."""
+        try:
+            pause = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+        except InvalidHeader:
+            return
+        if pause > LONGEST_RETRY_AFTER:
+            self._fatal = ApiError(f"The API asks for a pause of {pause:.0f} s. Try again then.")
+            raise self._fatal
+        self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
+
+    def _scrubbed(self, message: str) -> str:
+        """A server's error text may echo the token, or quote a phone number."""
+        return re.sub(r"\d{7,}", "***", message.replace(self._token, "***"))[:300]
+
+
+def _new_session(base: str, token: str) -> requests.Session:
+    session = requests.Session()
+    session.mount(base, HTTPAdapter(pool_maxsize=CONCURRENCY + 1))
+    # Proxies and certificates are looked up once. Left to itself, requests scans the environment
+    # on every call, and lets ~/.netrc replace the Authorization header.
+    environment = session.merge_environment_settings(base, {}, None, None, None)
+    session.proxies, session.verify = environment["proxies"], environment["verify"]
+    session.trust_env = False
+    session.headers.update(
+        {"Authorization": f"Bearer {token}", "Accept": "application/json, text/plain, */*"}
+    )
+    return session

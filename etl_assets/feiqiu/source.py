@@ -1,0 +1,159 @@
+"""Turns "this table, these days" into requests, whatever the server makes of a window."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from etl_assets.days import ALL_DAYS, ONE_DAY, DayRange, now
+from etl_assets.feiqiu.client import FeiqiuClient
+from etl_assets.feiqiu.paging import Pager
+from etl_assets.records.read import Read
+from etl_assets.records.record import RecordParser
+from etl_assets.tables.spec import OdsTable
+
+WINDOW_KEYS = {
+    "start_end": ("startTime", "endTime"),
+    "range": ("rangeStartTime", "rangeEndTime"),
+    "pay": ("StartPayTime", "EndPayTime"),
+}
+# Nobody knows whether the server includes the ends of a window.
+MARGIN = timedelta(seconds=1)
+BEFORE_ANY_HALL = DayRange(date(2000, 1, 1), date(2000, 1, 1))
+EMPTY = "the API returned nothing where ODS holds records"
+
+
+class ApiSource:
+    def __init__(self, client: FeiqiuClient, table: OdsTable, days: DayRange) -> None:
+        self.table = table
+        self.parser = RecordParser(table, client.settings.calendar)
+        self._client = client
+        self._settings = client.settings
+        self._days = days
+        self._ignores_windows: bool | None = None
+        self._whole_history_again: Read | None = None
+
+    def scopes(self) -> list[tuple[tuple[int, ...], DayRange | None]]:
+        today = self._settings.calendar.today()
+        halls = self._settings.store_id
+        if self.table.shape == "snapshot":
+            open_halls = tuple(hall.site_id for hall in halls if hall.first_day <= today)
+            groups = [open_halls] if self.table.scope == "tenant" else [(h,) for h in open_halls]
+            return [(group, None) for group in groups if group]
+        return [
+            ((hall.site_id,), days)
+            for hall in halls
+            if (days := self._days & DayRange(hall.first_day, today))
+        ]
+
+    def reads(self) -> Iterator[Read]:
+        # A turn is never held across a yield: writing a read must not keep other runs waiting.
+        for site_ids, days in self.scopes():
+            if days is None:
+                yield self._snapshot(site_ids)
+            elif self.table.shape == "per_day":
+                yield from self._each_day(site_ids[0], days)
+            else:
+                yield from self._each_month(site_ids[0], days)
+
+    def read_again(self, site_id: int, days: DayRange | None) -> Read:
+        with self._client.turn():
+            if days is None or self.table.shape == "per_day":
+                read = self._read(site_id, days)
+            elif self._ignores_windows:
+                read = self._whole_history_again or self._read(site_id, self._days)
+                self._whole_history_again = read
+            else:
+                read = self._widening_read(site_id, days)
+        if not read.records:
+            read.doubt = read.doubt or EMPTY
+        return read
+
+    def _snapshot(self, site_ids: tuple[int, ...]) -> Read:
+        with self._client.turn():
+            reads = [self._read(site_id, None) for site_id in site_ids]
+        records = {key: record for read in reversed(reads) for key, record in read.records.items()}
+        doubt = next((read.doubt for read in reads if read.doubt), None)
+        return Read(site_ids, None, reads[0].started_at, self.table.endpoint, records, doubt)
+
+    def _each_day(self, site_id: int, days: DayRange) -> Iterator[Read]:
+        def read_day(day: date) -> Read:
+            return self._read(site_id, DayRange(day, day), concurrent=False)
+
+        for month in days.by_month():
+            with self._client.turn():
+                reads = list(self._client.concurrently(read_day, month))
+            yield from reads
+
+    def _each_month(self, site_id: int, days: DayRange) -> Iterator[Read]:
+        self._whole_history_again = None
+        # The server may filter on another time than the one that dates the record. A bill opened
+        # at 07:30 and paid at 09:00 then comes with the day before, which no window here covers.
+        has_other_times = sum(field.kind == "time" for field in self.table.fields) > 1
+        saw_strays = False
+        for month in days.by_month():
+            with self._client.turn():
+                read = self._read(site_id, month)
+                saw_strays = saw_strays or self._has_strays(read, month)
+                if saw_strays and self._ignores_windows is None:
+                    self._ignores_windows = self._pager(site_id, BEFORE_ANY_HALL).has_records()
+                if self._ignores_windows:
+                    read.days = days
+                    for record in read.records.values():
+                        record.asked_days = days
+                else:
+                    if month.first == days.first and (has_other_times or saw_strays):
+                        self._add_from_neighbour(read, days.first - ONE_DAY, days)
+                    if month.last == days.last and saw_strays:
+                        self._add_from_neighbour(read, days.last + ONE_DAY, days)
+            yield read
+            if self._ignores_windows:
+                return
+
+    def _has_strays(self, read: Read, days: DayRange) -> bool:
+        start, end = (edge.replace(tzinfo=None) for edge in self._window(days))
+        return any(r.time and not start <= r.time <= end for r in read.records.values())
+
+    def _add_from_neighbour(self, read: Read, day: date, wanted: DayRange) -> None:
+        """Only the records of the wanted days: the neighbour itself is not being loaded."""
+        neighbour = self._read(read.site_ids[0], DayRange(day, day))
+        for key, record in neighbour.records.items():
+            if record.day and record.day in wanted:
+                read.records[key] = record
+        read.doubt = read.doubt or neighbour.doubt
+
+    def _widening_read(self, site_id: int, days: DayRange) -> Read:
+        """Only a reply with something in it shows that the server is really answering."""
+        margin = 1
+        while True:
+            wider = days.widened(margin) & ALL_DAYS
+            read = self._read(site_id, wider)
+            if read.records or read.doubt or wider.covers(self._settings.history):
+                return read
+            margin *= 2
+
+    def _read(self, site_id: int, days: DayRange | None, *, concurrent: bool = True) -> Read:
+        started_at = now()
+        listing = self._pager(site_id, days, concurrent=concurrent).read()
+        origin = self.table.endpoint
+        return Read((site_id,), days, started_at, origin, listing.records, listing.doubt)
+
+    def _pager(self, site_id: int, days: DayRange | None, *, concurrent: bool = True) -> Pager:
+        return Pager(
+            self._client,
+            self.table,
+            self.request_body(site_id, days),
+            lambda payload: self.parser.parse(payload, site_id, days),
+            concurrent,
+        )
+
+    def request_body(self, site_id: int, days: DayRange | None) -> dict[str, object]:
+        body: dict[str, object] = {"siteId": site_id, **self.table.parameters}
+        if days:
+            for key, edge in zip(WINDOW_KEYS[self.table.window], self._window(days), strict=True):
+                body[key] = edge.strftime("%Y-%m-%d %H:%M:%S")
+        return body
+
+    def _window(self, days: DayRange) -> tuple[datetime, datetime]:
+        # A per-day report is computed over its window, so that window must be exact.
+        margin = timedelta() if self.table.shape == "per_day" else MARGIN
+        calendar = self._settings.calendar
+        return calendar.start_of(days.first) - margin, calendar.end_of(days.last) + margin

@@ -1,0 +1,44 @@
+"""The Dagster instance: its home under ETL_HOME, and its storage in the warehouse's database."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import dagster as dg
+from psycopg.conninfo import conninfo_to_dict
+
+from etl_assets.orchestration.dagster_internals import batch_events
+from etl_assets.settings import Settings
+from etl_assets.warehouse.connection import advisory_lock, connect, scalar, warehouse_dsn
+
+SCHEMA = "dagster"
+
+
+def dagster_home(settings: Settings) -> Path:
+    return settings.home / "dagster"
+
+
+def open_instance(settings: Settings) -> dg.DagsterInstance:
+    """Also points the environment at the instance, for the processes that this one starts."""
+    dsn, home = warehouse_dsn(settings), dagster_home(settings)
+    with connect(dsn) as connection, advisory_lock(connection, SCHEMA):
+        if not scalar(connection, "select to_regnamespace($1)", SCHEMA):
+            connection.execute(f"create schema {SCHEMA}")
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.mkdir(mode=0o700, exist_ok=True)
+        configuration = (files(__package__) / "dagster.yaml").read_bytes()
+        path = home / "dagster.yaml"
+        if not path.exists() or path.read_bytes() != configuration:
+            path.write_bytes(configuration)
+        batch_events()
+        os.environ.update(DAGSTER_HOME=str(home), ETL_DAGSTER_PG_URL=_storage_url(dsn))
+        # Under the lock, because the first opening creates Dagster's tables.
+        return dg.DagsterInstance.from_config(str(home))
+
+
+def _storage_url(dsn: str) -> str:
+    parts = conninfo_to_dict(dsn)
+    parts["options"] = f"{parts.get('options', '')} -c search_path={SCHEMA} -c timezone=UTC".strip()
+    # The driver is named because SQLAlchemy would pick psycopg 3, which Dagster breaks on.
+    return f"postgresql+psycopg2:///?{urlencode(parts, quote_via=quote)}"

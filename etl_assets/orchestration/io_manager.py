@@ -1,0 +1,113 @@
+"""The Postgres IO manager. Assets say what a table holds, and this does all the writing."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+import dagster as dg
+import psycopg
+
+from etl_assets.days import DayRange, now
+from etl_assets.feiqiu.source import ApiSource
+from etl_assets.feiqiu.tickets import TicketSource
+from etl_assets.orchestration.project import Project, days_of
+from etl_assets.orchestration.resources import as_failure
+from etl_assets.records.read import Read
+from etl_assets.tables.spec import DerivedTable, Table
+from etl_assets.warehouse import verdicts
+from etl_assets.warehouse.connection import Connection, analyze_if_grown
+from etl_assets.warehouse.ods_load import load_ods
+from etl_assets.warehouse.row_counts import live_rows, live_rows_by_day
+from etl_assets.warehouse.sync import sync_table
+from etl_assets.warehouse.tally import Tally, save_tally
+from etl_assets.warehouse.ticket_load import load_tickets
+
+# Told of each step as it begins, and again after each read that it commits.
+Progress = Callable[[Table, Tally], None]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an asset returns. With no source, a table holds its SELECT, or what was imported."""
+
+    context: dg.AssetExecutionContext
+    source: ApiSource | TicketSource | None = None
+    accept_deletes: bool = False
+
+
+class PostgresIOManager(dg.IOManager):
+    def __init__(self, project: Project, connection: Connection, progress: Progress | None) -> None:
+        self._catalog = project.catalog
+        self._calendar = project.settings.calendar
+        self._connection = connection
+        self._progress = progress or (lambda _table, _tally: None)
+
+    def handle_output(self, context: dg.OutputContext, obj: Contents) -> None:
+        table = self._catalog[context.asset_key.path[-1]]
+        days = days_of(context.asset_partition_key_range)
+        tally, started_at = Tally(), now()
+        failure: str | None = "Interrupted."
+        try:
+            with as_failure():
+                self._progress(table, tally)
+                for _ in self._write(table, days, obj, tally):
+                    self._progress(table, tally)
+            failure = None
+        except Exception as error:
+            failure = str(error)
+            raise
+        finally:
+            with suppress(psycopg.OperationalError):
+                save_tally(self._connection, context.run_id, table.name, started_at, tally, failure)
+        analyze_if_grown(self._connection, table.relation, tally.rows_written)
+        self._describe(obj.context, table, days, tally, started_at)
+
+    def load_input(self, context: dg.InputContext) -> str:
+        """Rows stay in Postgres, so a downstream asset is given the name to query."""
+        return self._catalog[context.asset_key.path[-1]].relation
+
+    def _write(
+        self, table: Table, days: DayRange, contents: Contents, tally: Tally
+    ) -> Iterable[Read]:
+        connection, calendar, source = self._connection, self._calendar, contents.source
+        if isinstance(source, TicketSource):
+            return load_tickets(connection, source, calendar, tally)
+        if source:
+            accept = contents.accept_deletes
+            return load_ods(connection, source, calendar, tally, accept_deletes=accept)
+        if isinstance(table, DerivedTable):
+            sync_table(connection, table, [days], calendar, tally)
+        return ()
+
+    def _describe(
+        self,
+        context: dg.AssetExecutionContext,
+        table: Table,
+        days: DayRange,
+        tally: Tally,
+        started_at: datetime,
+    ) -> None:
+        # Dagster copies this to every day's event, so it is kept small.
+        counts = {f"run/{name}": count for name, count in asdict(tally).items() if count}
+        total = live_rows(self._connection, table)
+        context.add_asset_metadata({"dagster/row_count": total, **counts})
+        for day, rows in live_rows_by_day(self._connection, table, days).items():
+            context.add_asset_metadata(
+                {"dagster/partition_row_count": rows}, partition_key=str(day)
+            )
+        found = verdicts.findings(self._connection, [table.name], days, started_at)
+        for finding in verdicts.summarise(found):
+            log = context.log.error if finding.status == "failed" else context.log.warning
+            log(finding.text)
+
+
+def build_io_manager(project: Project, progress: Progress | None) -> dg.IOManagerDefinition:
+    @dg.io_manager(
+        description="Appends ODS versions by COPY, and syncs DWD and DWS inside Postgres.",
+        required_resource_keys={"warehouse"},
+    )
+    def postgres(context: dg.InitResourceContext) -> PostgresIOManager:
+        return PostgresIOManager(project, context.resources.warehouse, progress)
+
+    return postgres

@@ -1,0 +1,1 @@
+"""From the JSON of a record to its key, day, hash and typed values."""

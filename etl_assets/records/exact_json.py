@@ -1,0 +1,47 @@
+"""JSON in which no number passes through a float, and equal content has an equal hash."""
+
+import re
+from decimal import Context, Decimal
+from functools import lru_cache
+from hashlib import sha256
+
+import msgspec
+
+_UNROUNDED = Context(prec=1000)
+
+
+@lru_cache(maxsize=1 << 16)
+def _normal_number(literal: str) -> int | Decimal:
+    """48, 48.0 and 48.00 are the same amount, so they must not make different versions."""
+    number = Decimal(literal).normalize(_UNROUNDED)
+    return int(number) if number == number.to_integral() and number.adjusted() < 30 else number
+
+
+decode = msgspec.json.Decoder(float_hook=_normal_number).decode
+encode = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+
+
+def content_hash(value: object) -> str:
+    return sha256(encode(value)).hexdigest()
+
+
+# A nickname cut in the middle of an emoji leaves half a surrogate pair. That is legal JSON, which
+# msgspec refuses, and one such name would make its page unreadable for good. So each half is
+# disguised as a Unicode noncharacter and four letters, and the payload gets it back when stored.
+_DISGUISE = rb"\uFDD0"
+_ESCAPES = re.compile(
+    rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u([dD][89a-fA-F]\w\w)",
+)
+# What a Postgres text column cannot hold.
+UNSTORABLE_TEXT = re.compile("\x00|\ufdd0[0-9a-fA-F]{4}")
+
+
+def disguise_half_pairs(document: bytes) -> bytes:
+    if b"\\" not in document:
+        return document
+    return _ESCAPES.sub(lambda found: _DISGUISE + found[1] if found[1] else found[0], document)
+
+
+def as_sent(payload: msgspec.Raw) -> str:
+    text = bytes(payload).decode()
+    return re.sub(r"\\uFDD0(?=[dD])", r"\\u", text) if "\\" in text else text

@@ -1,0 +1,1 @@
+"""Table specs: immutable values, read from files with no database or network."""

@@ -1,0 +1,188 @@
+"""What the warehouse knows about a table. Assets, DDL and checks all derive from these values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Layer = Literal["ods", "dwd", "dws"]
+Shape = Literal["windowed", "snapshot", "per_day", "per_bill"]
+WindowStyle = Literal["site", "start_end", "range", "pay"]
+FieldType = Literal["integer", "decimal", "time", "text", "flag", "json"]
+
+SCHEMAS: Mapping[str, Layer] = {
+    "billiards_ods": "ods",
+    "billiards_dwd": "dwd",
+    "billiards_dws": "dws",
+}
+
+BILLS = "settlement_records"
+# Two small tables that loads keep up as a side effect. Any table's SQL may read them.
+LOADED_DAYS = "loaded_days"
+SITE_PROFILES = "site_profiles"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    about: str
+
+
+@dataclass(frozen=True)
+class Field(Column):
+    """A typed column of an ODS table, and the API field that it comes from."""
+
+    source: str
+    kind: FieldType
+    required: bool
+    may_be_null: bool
+    personal: bool
+
+
+@dataclass(frozen=True)
+class Check:
+    """Rows that match `where` are bad. They fail their day, unless the check is a warning."""
+
+    name: str
+    about: str
+    where: str
+    warning: bool
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which of a reader's days are owed when one day of its input changes."""
+
+    kind: Literal["days", "month", "later", "all"]
+    following_days: int = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    layer: Layer
+    purpose: str
+    file: Path
+
+    @property
+    def schema(self) -> str:
+        return f"billiards_{self.layer}"
+
+    @property
+    def relation(self) -> str:
+        """Safe to put into SQL: names are checked when their files are read."""
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True)
+class OdsTable(Table):
+    endpoint: str
+    shape: Shape
+    scope: Literal["hall", "tenant"]
+    window: WindowStyle
+    parameters: Mapping[str, int | str]
+    list_key: str
+    has_total: bool
+    unwrap: str | None
+    site_field: str | None
+    key: str
+    time: str | None
+    fields: tuple[Field, ...]
+    volatile: tuple[str, ...]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (*ODS_RECORD_COLUMNS, *self.fields)
+
+
+ODS_RECORD_COLUMNS = (
+    Column("record_key", "text", "Identifies the record across its versions."),
+    Column("site_id", "bigint", "The record's own hall, or else the hall that was asked."),
+    Column("biz_date", "date", "The business day of the record's time. NULL in a snapshot."),
+    Column("content_hash", "text", "SHA-256 of the record, less its volatile fields."),
+    Column("problem", "text", "Why this version is set aside. NULL when it is readable."),
+)
+ODS_VERSION_COLUMNS = (
+    Column("version_id", "bigint", "Rises with each version stored."),
+    Column("fetched_at", "timestamptz", "When the read that saw this version began."),
+    Column("source_file", "text", "The file or endpoint that this version came from."),
+    Column("asked_site_id", "bigint", "The hall whose request returned the record."),
+    Column("asked_first_day", "date", "The first day of that request."),
+    Column("asked_last_day", "date", "The last day of that request."),
+    Column("is_gone", "boolean", "This version says that the record left the API."),
+    Column("is_latest", "boolean", "This is the record's newest version."),
+    Column("payload", "json", "The record as the API sent it."),
+)
+
+
+@dataclass(frozen=True)
+class StoredTable(Table):
+    """Rows that people supply. They are inputs: no rebuild touches them."""
+
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class ImportTable(StoredTable):
+    pass
+
+
+@dataclass(frozen=True)
+class ConfigTable(StoredTable):
+    key: tuple[str, ...]
+    # A hall's rows replace the general rows that agree with them on these columns.
+    replaces: tuple[str, ...]
+    is_pay_rule: bool
+    optional: tuple[str, ...]
+    choices: Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Query:
+    """A SELECT whose parameters are numbered as in `PARAMETERS`."""
+
+    sql: str
+    first_line: int
+
+
+PARAMETERS = ("first_day", "last_day", "day_start_hour")
+
+
+@dataclass(frozen=True)
+class DerivedTable(Table):
+    """A DWD or DWS table: a function of its inputs, which can always be built again."""
+
+    text: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+    day: str | None
+    grain: Literal["day", "month"]
+    recent_days: int | None
+    inputs: Mapping[str, Reach]
+    checks: tuple[Check, ...]
+
+
+@dataclass(frozen=True)
+class SqlTable(DerivedTable):
+    query: Query
+    is_scd2: bool
+    # The ODS table behind the `_ex` view, and the fields of it that the SELECT leaves out.
+    source: str | None
+    left_out: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class PythonTable(DerivedTable):
+    queries: Mapping[str, Query]
+
+
+# What the SELECT of a dimension returns about each ODS version, beside the key and attributes.
+SCD2_VERSION_COLUMNS = ("version_id", "fetched_at", "is_gone")
+SCD2_COLUMNS = (
+    Column("scd2_start_time", "timestamptz", "Valid from. 1970-01-01 for a key's first version."),
+    Column("scd2_end_time", "timestamptz", "Valid until, excluded. 9999-12-31 when open."),
+    Column("scd2_is_current", "integer", "1 for the version that is valid now, otherwise 0."),
+    Column("scd2_version", "integer", "1 for a key's first version, then 2, 3 and so on."),
+)
+UPDATED_AT = Column("updated_at", "timestamptz", "When this row last changed.")

@@ -1,0 +1,93 @@
+"""Connections, and the advisory locks by which runs take turns."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from etl_assets.errors import EtlError
+from etl_assets.settings import Settings
+from etl_assets.warehouse.embedded import EmbeddedCluster
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+OLDEST_SERVER = 150000
+SCHEMA_LOCK = "(schema)"
+API_LOCK = "(api)"
+
+# Results must not depend on how the server is configured. JIT costs seconds and saves less.
+SESSION = """
+    set timezone = 'Asia/Shanghai'; set datestyle = 'ISO, YMD'; set jit = off;
+    set work_mem = '64MB'; set temp_buffers = '64MB'; set client_min_messages = warning;
+    set default_transaction_isolation = 'read committed'
+"""
+
+
+def warehouse_dsn(settings: Settings) -> str:
+    """Where the warehouse is. With no PG_DSN this starts the embedded cluster if it is down."""
+    if settings.pg_dsn is None:
+        return EmbeddedCluster(settings.home).start()
+    given = conninfo_to_dict(settings.pg_dsn.get_secret_value())
+    return make_conninfo(**{"connect_timeout": "10", **given})  # type: ignore[arg-type]
+
+
+def connect(dsn: str) -> Connection:
+    """An autocommit connection whose placeholders are Postgres's own: $1, $2."""
+    try:
+        connection = psycopg.connect(
+            dsn,
+            autocommit=True,
+            cursor_factory=psycopg.RawCursor,
+            # The best plan for one day is not the best plan for a year.
+            prepare_threshold=None,
+            client_encoding="utf8",
+        )
+    except (psycopg.OperationalError, psycopg.ProgrammingError) as error:
+        cause = str(error).splitlines()[0].removeprefix("connection failed: ")
+        raise EtlError(f"Cannot reach the database: {cause}. Check PG_DSN.") from None
+    info = connection.info
+    if info.server_version < OLDEST_SERVER or info.parameter_status("server_encoding") != "UTF8":
+        connection.close()
+        raise EtlError("The warehouse needs PostgreSQL 15 or later and a UTF8 database.")
+    connection.execute(SESSION)
+    return connection
+
+
+@contextmanager
+def advisory_lock(connection: Connection, name: str, *, shared: bool = False) -> Iterator[None]:
+    """Held by the session, so it can be taken before a transaction's snapshot is."""
+    mode = "_shared" if shared else ""
+    key = [f"feiqiu:{name}"]
+    connection.execute(f"select pg_advisory_lock{mode}(hashtextextended($1, 0))", key)
+    try:
+        yield
+    finally:
+        # A lost connection has released it already, and its own error is the one to report.
+        with suppress(psycopg.OperationalError):
+            connection.execute(f"select pg_advisory_unlock{mode}(hashtextextended($1, 0))", key)
+
+
+def scalar(connection: Connection, query: str, *parameters: object) -> Any:
+    row = connection.execute(query, parameters).fetchone()
+    return row[0] if row else None
+
+
+def quoted(names: Iterable[str], prefix: str = "") -> str:
+    """A column list. Names are checked when their files are read, but may be keywords."""
+    return ", ".join(f'{prefix}"{name}"' for name in names)
+
+
+def copy_rows(
+    connection: Connection, relation: str, columns: Iterable[str], rows: Iterable[Iterable[object]]
+) -> None:
+    with connection.cursor().copy(f"copy {relation} ({quoted(columns)}) from stdin") as copy:
+        for row in rows:
+            copy.write_row(tuple(row))
+
+
+def analyze_if_grown(connection: Connection, relation: str, rows_written: int) -> None:
+    """The next table reads this one at once, long before autovacuum would have looked at it."""
+    known = scalar(connection, "select reltuples from pg_class where oid = $1::regclass", relation)
+    if rows_written > max(known, 0) / 5:
+        connection.execute(f"analyze {relation}")

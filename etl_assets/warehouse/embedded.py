@@ -1,0 +1,128 @@
+"""A private PostgreSQL cluster under ETL_HOME, for when PG_DSN is not set."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from filelock import FileLock
+from psycopg import pq
+
+from etl_assets.errors import EtlError
+
+CONFIGURATION = """
+listen_addresses = ''
+port = 5432
+timezone = 'Asia/Shanghai'
+shared_buffers = 256MB
+max_wal_size = 2GB
+"""
+
+
+class EmbeddedCluster:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._folder = home / "postgres"
+        # A socket's path holds about 100 bytes, which ETL_HOME may exceed. TMPDIR is not used,
+        # because every process must arrive at the same path.
+        digest = sha256(bytes(home)).hexdigest()[:12]
+        self._sockets = Path(f"/tmp/feiqiu-{os.geteuid()}-{digest}")
+        self.dsn = f"postgresql://postgres@:5432/postgres?host={quote(str(self._sockets))}"
+
+    def is_running(self) -> bool:
+        answers = pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
+        return answers and self._folder.exists()
+
+    def start(self) -> str:
+        self._make_private(self._sockets)
+        if self.is_running():
+            return self.dsn
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self._home / "postgres.lock"):
+            self._make_private(self._folder)
+            if not (self._folder / "data").exists():
+                self._create()
+            if not self.is_running():
+                options = f"-k {self._sockets}"
+                self._run("pg_ctl", "start", "-D", "{}/data", "-l", "{}/log", "-o", options)
+        return self.dsn
+
+    def stop(self) -> None:
+        if self.is_running():
+            self._run("pg_ctl", "stop", "-D", "{}/data", "-m", "fast")
+        shutil.rmtree(self._sockets, ignore_errors=True)
+
+    def _create(self) -> None:
+        # Built aside and renamed, so that an interrupted first start leaves no half a cluster.
+        new = self._folder / "new"
+        shutil.rmtree(new, ignore_errors=True)
+        # Trust is safe here: the only way in is a socket in a folder that others cannot enter.
+        self._run("initdb", "{}/new", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C")
+        with (new / "postgresql.conf").open("a") as configuration:
+            configuration.write(CONFIGURATION)
+        new.rename(self._folder / "data")
+
+    def _make_private(self, folder: Path) -> None:
+        account = _server_account()
+        folder.mkdir(mode=0o700, exist_ok=True)
+        owners = {os.geteuid(), account.pw_uid if account else os.geteuid()}
+        if folder.lstat().st_uid not in owners:
+            raise EtlError(f"{folder} belongs to another user. Run as that user, or remove it.")
+        if account:
+            os.chown(folder, account.pw_uid, account.pw_gid)
+
+    def _run(self, program: str, *arguments: str) -> None:
+        """`{}` at the start of an argument stands for the cluster's folder."""
+        account = _server_account()
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        folder = str(self._folder)
+        as_account: dict[str, Any] = {}
+        if account:
+            # That account may not be allowed through the folders above ours (/root, say). An open
+            # descriptor takes it straight in, with no permission loosened on the way.
+            folder = f"/proc/self/fd/{descriptor}"
+            as_account = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        try:
+            result = subprocess.run(
+                [_find_program(program), *(a.replace("{}", folder, 1) for a in arguments)],
+                cwd="/",
+                # The server outlives us, and has no business holding the API token.
+                env={"PATH": os.defpath, "LC_ALL": "C"},
+                pass_fds=[descriptor],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                **as_account,
+            )
+        finally:
+            os.close(descriptor)
+        if result.returncode:
+            cause = " ".join(result.stderr.split())
+            raise EtlError(f"The embedded database failed: {cause} See {self._folder / 'log'}.")
+
+
+def _server_account() -> pwd.struct_passwd | None:
+    """Postgres refuses to run as root, so root runs it as someone else."""
+    if os.geteuid() != 0:
+        return None
+    try:
+        return pwd.getpwnam("postgres")
+    except KeyError:
+        return pwd.getpwnam("nobody")
+
+
+def _find_program(name: str) -> str:
+    # Debian keeps the server off PATH; `make install` may have put one beside the interpreter.
+    debian = sorted(Path("/usr/lib/postgresql").glob("[1-9][0-9]/bin"), reverse=True)
+    folders = [Path(sys.prefix, "postgres", "bin"), *os.get_exec_path(), *debian]
+    if program := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+        return program
+    raise EtlError(
+        f"PostgreSQL's {name} was not found. Install PostgreSQL 15 or later "
+        "(`make install` does), or set PG_DSN to an existing server."
+    )

@@ -1,0 +1,171 @@
+"""How a read differs from ODS: what is new, what changed, and what may be believed gone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import NamedTuple
+
+from etl_assets.days import ALL_DAYS, DayRange, merged
+from etl_assets.records.read import Read, Source
+from etl_assets.records.record import Record
+from etl_assets.tables.spec import OdsTable
+from etl_assets.warehouse.connection import Connection
+
+MASS_DELETION_RECORDS = 10
+MASS_DELETION_SHARE = 0.3
+
+# The live records that a read of these halls ($1) and days ($2 to $3) should have returned.
+IN_SCOPE = """
+    is_latest and not is_gone and asked_site_id = any($1) and (
+        biz_date between $2 and $3
+        or biz_date is null and (asked_first_day >= $2 and asked_last_day <= $3) is not false
+    )
+"""
+
+
+class Stored(NamedTuple):
+    """The newest version that ODS holds of a record."""
+
+    key: str
+    version_id: int
+    content_hash: str
+    day: date | None
+    asked_site_id: int
+    asked_first_day: date | None
+    asked_last_day: date | None
+    fetched_at: datetime
+    is_gone: bool
+    is_set_aside: bool
+
+    @property
+    def days(self) -> DayRange | None:
+        """Its day or, when that is unreadable, the days it may be from. None in a snapshot."""
+        first, last = self.day or self.asked_first_day, self.day or self.asked_last_day
+        return DayRange(first, last) if first and last else None
+
+
+@dataclass
+class Difference:
+    arrived: list[tuple[Record, Stored | None]] = field(default_factory=list)
+    gone: list[Stored] = field(default_factory=list)
+    # Confirmed gone, but too many to believe without --accept-deletes.
+    refused: list[Stored] = field(default_factory=list)
+    # Lacking from the read but not confirmed gone, with the reason.
+    unconfirmed: list[tuple[Stored, str]] = field(default_factory=list)
+    held_back: int = 0
+
+
+def find_difference(
+    connection: Connection, source: Source, read: Read, *, accept_deletes: bool = False
+) -> Difference:
+    """Changes nothing in the database. Records that a second read brings are added to `read`."""
+    table = source.parser.table
+    days = read.days or ALL_DAYS
+    scope = [list(read.site_ids), days.first, days.last]
+    query = f"select record_key, content_hash from {table.relation} where {IN_SCOPE}"
+    hashes: dict[str, str] = dict(connection.execute(query, scope).fetchall())
+    newer = NewerReads(connection, table, read)
+    difference = Difference()
+
+    if not read.doubt:
+        lacking = latest_versions(connection, table, hashes.keys() - read.records.keys()).values()
+        believable = [stored for stored in lacking if not newer.cover(stored)]
+        difference.held_back += len(lacking) - len(believable)
+        _confirm(source, read, believable, difference)
+    if len(difference.gone) > MASS_DELETION_RECORDS and not accept_deletes:
+        query = f"select biz_date, count(*) from {table.relation} where {IN_SCOPE} group by 1"
+        _refuse_mass_deletion(dict(connection.execute(query, scope).fetchall()), difference)
+
+    suspects = [r for r in read.records.values() if hashes.get(r.key) != r.content_hash]
+    add_arrivals(connection, table, suspects, newer, difference)
+    return difference
+
+
+class NewerReads:
+    """The halls and days that a read begun after this one has already been applied to."""
+
+    def __init__(self, connection: Connection, table: OdsTable, read: Read) -> None:
+        self._started_at = read.started_at
+        self._covered = set(
+            connection.execute(
+                "select site_id, day from etl_admin.newest_read "
+                "where table_name = $1 and started_at > $2",
+                [table.name, read.started_at],
+            )
+        )
+
+    def cover(self, version: Record | Stored) -> bool:
+        if isinstance(version, Stored) and version.fetched_at > self._started_at:
+            return True
+        return (version.asked_site_id, version.day) in self._covered
+
+
+def add_arrivals(
+    connection: Connection,
+    table: OdsTable,
+    records: list[Record],
+    newer: NewerReads,
+    difference: Difference,
+) -> None:
+    versions = latest_versions(connection, table, (record.key for record in records))
+    for record in records:
+        stored = versions.get(record.key)
+        if stored and not stored.is_gone and stored.content_hash == record.content_hash:
+            continue
+        if newer.cover(record) or (stored and newer.cover(stored)):
+            difference.held_back += 1
+        else:
+            difference.arrived.append((record, stored))
+
+
+def latest_versions(
+    connection: Connection, table: OdsTable, keys: Iterable[str]
+) -> dict[str, Stored]:
+    if not (wanted := list(keys)):
+        return {}
+    rows = connection.execute(
+        f"""
+        select record_key, version_id, content_hash, biz_date, asked_site_id, asked_first_day,
+            asked_last_day, fetched_at, is_gone, problem is not null
+        from {table.relation} where is_latest and record_key = any($1)
+        """,
+        [wanted],
+    )
+    return {row[0]: Stored(*row) for row in rows}
+
+
+def _confirm(source: Source, read: Read, lacking: list[Stored], difference: Difference) -> None:
+    """Pages shift, and the server may filter on another time, so one absence proves nothing."""
+    by_hall: dict[int, list[Stored]] = defaultdict(list)
+    for stored in lacking:
+        by_hall[stored.asked_site_id].append(stored)
+    lacking_keys = {stored.key for stored in lacking}
+    absent: list[Stored] = []
+    for site_id, of_hall in by_hall.items():
+        ranges = merged(stored.days for stored in of_hall if stored.days)
+        for days in [*ranges] or (None,):
+            second = source.read_again(site_id, days)
+            for key, record in second.records.items():
+                # An undated stranger is left to the read of its own days, which can place it.
+                if record.day or key in lacking_keys:
+                    record.asked_days = record.asked_days if record.day else read.days
+                    read.records[key] = record
+            sought = [s for s in of_hall if not days or not s.days or days.covers(s.days)]
+            if second.doubt:
+                difference.unconfirmed += [(stored, second.doubt) for stored in sought]
+            else:
+                absent += sought
+    difference.gone = [stored for stored in absent if stored.key not in read.records]
+    difference.unconfirmed = [u for u in difference.unconfirmed if u[0].key not in read.records]
+
+
+def _refuse_mass_deletion(held: Mapping[date | None, int], difference: Difference) -> None:
+    def is_mass(count: int, total: int) -> bool:
+        return count > MASS_DELETION_RECORDS and count > total * MASS_DELETION_SHARE
+
+    per_day = Counter(stored.day for stored in difference.gone)
+    refuse_all = is_mass(per_day.total(), sum(held.values()))
+    refused_days = {day for day, n in per_day.items() if refuse_all or is_mass(n, held[day])}
+    difference.refused = [stored for stored in difference.gone if stored.day in refused_days]
+    difference.gone = [stored for stored in difference.gone if stored.day not in refused_days]

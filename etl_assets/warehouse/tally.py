@@ -1,0 +1,45 @@
+"""What a run did to a table."""
+
+from dataclasses import astuple, dataclass
+from datetime import datetime
+
+from etl_assets.warehouse.connection import Connection
+
+
+@dataclass
+class Tally:
+    fetched: int = 0
+    added: int = 0
+    changed: int = 0
+    deleted: int = 0
+    set_aside: int = 0
+    held_back: int = 0
+    days_written: int = 0
+
+    @property
+    def rows_written(self) -> int:
+        return self.added + self.changed + self.deleted
+
+
+def save_tally(
+    connection: Connection,
+    run_id: str,
+    table_name: str,
+    started_at: datetime,
+    tally: Tally,
+    error: str | None,
+) -> None:
+    connection.execute(
+        "insert into etl_admin.table_run "
+        "values ($1, $2, $3, now(), $4, $5, $6, $7, $8, $9, $10, $11) on conflict do nothing",
+        [run_id, table_name, started_at, *astuple(tally), error],
+    )
+
+
+def run_tallies(connection: Connection, run_id: str) -> dict[str, Tally]:
+    rows = connection.execute(
+        "select table_name, fetched, added, changed, deleted, set_aside, held_back, days_written "
+        "from etl_admin.table_run where run_id = $1 order by started_at",
+        [run_id],
+    )
+    return {name: Tally(*counts) for name, *counts in rows}
