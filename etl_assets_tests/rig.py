@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from datetime import date, datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from etl_assets.days import ALL_DAYS, DayRange
 from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
+from etl_assets.files.seed_files import read_seed_folder
 from etl_assets.settings import Settings
 from etl_assets.tables.catalog import load_catalog
 from etl_assets.tables.spec import DerivedTable, OdsTable
@@ -19,7 +21,7 @@ from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import copy_rows, quoted, scalar
 from etl_assets.warehouse.ods_load import load_ods
 from etl_assets.warehouse.schema import apply_schema
-from etl_assets.warehouse.seeding import fill_empty_mappings
+from etl_assets.warehouse.seeding import seed, seed_example
 from etl_assets.warehouse.sync import sync_table
 from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.ticket_load import load_tickets
@@ -64,7 +66,13 @@ class Rig:
         return apply_schema(self.connection, self.catalog, self.settings.calendar)
 
     def seed_example(self):
-        fill_empty_mappings(self.connection, self.catalog, pay_rules=True)
+        return seed_example(self.connection, self.catalog)
+
+    def seed(self, table_name, *csv_lines):
+        """Replaces a configuration table with these lines of CSV, header first."""
+        folder = Path(tempfile.mkdtemp(dir=self.home))
+        (folder / f"{table_name}.csv").write_text("\n".join(csv_lines), encoding="utf-8")
+        return seed(self.connection, self.catalog, read_seed_folder(self.catalog, folder), "a test")
 
     def load(self, *names, days=DAYS, accept_deletes=False):
         """Loads the named ODS tables, or all but tickets. Returns a tally per table."""
