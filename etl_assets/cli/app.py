@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from etl_assets.cli import database, demo, init, run, up
+from etl_assets.cli import database, demo, init, run, table, up
 from etl_assets.cli.options import Env
 from etl_assets.errors import EtlError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (demo.demo, up.up, init.init, run.run):
     app.command()(command)
 app.add_typer(database.app, name="db")
+app.add_typer(table.app, name="table")
 
 
 @app.callback()

@@ -1,0 +1,30 @@
+"""`etl table`."""
+
+from typing import Annotated
+
+import typer
+
+from etl_assets.cli.options import Env
+from etl_assets.errors import UsageError
+
+app = typer.Typer(help="Work with tables' files.", no_args_is_help=True)
+
+
+@app.command()
+def copy(name: Annotated[str, typer.Argument(metavar="TABLE")], _env: Env = None) -> None:
+    """Put an editable copy of a table's file in ETL_TABLES_DIR, where it replaces ours."""
+    from etl_assets.settings import load_settings
+    from etl_assets.tables.catalog import USER_FOLDERS, load_catalog
+
+    folder = load_settings().etl_tables_dir
+    if folder is None:
+        raise UsageError("Set ETL_TABLES_DIR to the folder that is to hold your own tables.")
+    original = load_catalog()[name].file
+    if original.parent.name not in USER_FOLDERS:
+        raise UsageError(f"{name} holds rows that people supply, so its columns are fixed.")
+    target = folder / original.parent.name / original.name
+    if target.exists():
+        raise UsageError(f"{target} exists already. Edit it, or remove it to start again.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(original.read_bytes())
+    typer.echo(f"Edit {target}, then run `etl init`.")
