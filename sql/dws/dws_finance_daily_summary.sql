@@ -10,12 +10,18 @@ dwd_settlement_head = "day"
 dwd_platform_coupon_redemption = "day"
 dwd_refund = "day"
 dwd_recharge_order = "day"
+dwd_store_goods_sale = "day"
 import_expenses = "day"
 import_platform_settlements = "day"
 
 [checks.nothing_is_unmapped]
 about = "records with UNMAPPED codes are left out of the day's figures; extend cfg_source_code"
 where = "unmapped_count > 0"
+
+[checks.goods_have_lines]
+about = "bills charge for goods, but no line of goods sold was loaded for the day"
+where = "goods_amount <> 0 and goods_line_count = 0"
+warning = true
 */
 with sales as (
     select
@@ -35,13 +41,17 @@ with sales as (
         sum(discount_rounding) as discount_rounding,
         sum(discount_gift_card) as discount_gift_card,
         sum(discount_unexplained) as discount_unexplained,
-        sum(
-            coupon_amount + discount_member + discount_manual + discount_rounding
-            + discount_gift_card + discount_unexplained
-        ) as discounts_at_face_value
+        sum(discount_at_face_value) as discounts_at_face_value
     from billiards_dws.dws_order_summary
     where order_date between :first_day and :last_day
     group by site_id, order_date
+),
+
+goods as (
+    select site_id, biz_date, count(*) as goods_line_count
+    from billiards_dwd.dwd_store_goods_sale
+    where biz_date between :first_day and :last_day
+    group by site_id, biz_date
 ),
 
 -- Everything but sales, one row per record.
@@ -110,6 +120,7 @@ income as (
         + daily.groupbuy_pay_amount as confirmed_income
     from daily
     left join sales using (site_id, biz_date)
+    left join goods using (site_id, biz_date)
 )
 
 select
@@ -143,6 +154,7 @@ select
     (
         refund_amount + expense_amount + platform_fee_amount
     )::numeric(18, 2) as cash_outflow_total,  -- Refunds, expenses and platform fees.
+    coalesce(goods_line_count, 0)::integer as goods_line_count,  -- Lines of goods sold. No amount comes from them.
     unmapped_count::integer as unmapped_count,  -- Records left out because a code is UNMAPPED.
     is_loaded::boolean as is_loaded  -- False if the day's bills were never read, so the row is partial.
 from income

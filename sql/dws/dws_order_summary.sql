@@ -44,5 +44,8 @@ select
     (
         gross_amount - pay_amount - balance_amount - coupon_amount
         - member_discount_amount - adjust_amount - rounding_amount
-    )::numeric(16, 2) as discount_unexplained  -- Gross that nothing on the bill accounts for.
+    )::numeric(16, 2) as discount_unexplained,  -- Gross that nothing on the bill accounts for.
+    (
+        gross_amount - pay_amount - balance_amount + gift_card_amount
+    )::numeric(16, 2) as discount_at_face_value  -- The five discounts and all that coupons covered.
 from sale
