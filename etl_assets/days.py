@@ -65,6 +65,15 @@ def merged(ranges: Iterable[DayRange]) -> list[DayRange]:
     return result
 
 
+def without(ranges: Iterable[DayRange], removed: Iterable[DayRange]) -> list[DayRange]:
+    remaining = merged(ranges)
+    for hole in merged(removed):
+        before = DayRange(date.min, hole.first - ONE_DAY)
+        after = DayRange(hole.last + ONE_DAY, date.max)
+        remaining = merged(days & side for days in remaining for side in (before, after))
+    return remaining
+
+
 def as_ranges(days: Iterable[date]) -> list[DayRange]:
     return merged(DayRange(day, day) for day in days)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -108,6 +109,13 @@ class Settings(_Home):
     def history(self) -> DayRange:
         """Every partition, the open day included."""
         return DayRange(self.history_start, self.calendar.today())
+
+    @property
+    def site_ids(self) -> list[int]:
+        return [hall.site_id for hall in self.store_id]
+
+    def halls(self, only: Collection[int] = ()) -> list[Hall]:
+        return [hall for hall in self.store_id if not only or hall.site_id in only]
 
     def require_api(self) -> None:
         needed = {"API_BASE": self.api_base, "API_TOKEN": self.api_token, "STORE_ID": self.store_id}

@@ -19,7 +19,7 @@ from etl_assets.tables.catalog import load_catalog
 from etl_assets.tables.spec import DerivedTable, OdsTable
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import copy_rows, quoted, scalar
-from etl_assets.warehouse.ods_load import load_ods
+from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.schema import apply_schema
 from etl_assets.warehouse.seeding import seed, seed_example
 from etl_assets.warehouse.sync import sync_table
@@ -86,7 +86,7 @@ class Rig:
                     list(load_tickets(self.connection, source, *common))
                 else:
                     source = ApiSource(client, tables[name], days)
-                    list(load_ods(self.connection, source, *common, accept_deletes=accept_deletes))
+                    list(load_ods(self.connection, source, *common, LoadPolicy(accept_deletes)))
         return tallies
 
     def build(self, *names, days=None):
@@ -122,7 +122,9 @@ class Rig:
 
     def problems(self, *names):
         """Every check result that is failed or unverified."""
-        found = verdicts.findings(self.connection, names or self.catalog.tables, ALL_DAYS)
+        found = verdicts.findings(
+            self.connection, map(self.catalog.__getitem__, names or self.catalog.tables)
+        )
         return [result for result in found if result.status != "warning"]
 
     def contents(self):

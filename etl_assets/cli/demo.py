@@ -32,6 +32,8 @@ def demo(
     from etl_assets.cli.run_display import run_with_display
     from etl_assets.orchestration.server import require_free_port
     from etl_assets.warehouse.embedded import EmbeddedCluster
+    from etl_assets.warehouse.schema import open_warehouse
+    from etl_assets.warehouse.seeding import seed_example
 
     if ui:
         require_free_port(port)
@@ -42,8 +44,10 @@ def demo(
         _use_only({**api, "ETL_HOME": str(home), "HISTORY_START": str(history.first)})
         project = load_project()
         on_exit.callback(cluster.stop)
+        with open_warehouse(project) as connection:
+            seed_example(connection, project.catalog)
         typer.echo(f"Loading a simulated hall, {history}.")
-        if not run_with_display(project, chosen_tables(project, [], []), history).ok:
+        if not run_with_display(project, chosen_tables(project, [], []), history):
             raise typer.Exit(1)
         typer.echo(f"To query it: psql '{cluster.dsn}'")
         if ui:

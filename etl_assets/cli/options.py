@@ -11,7 +11,7 @@ from etl_assets.days import DayRange
 from etl_assets.errors import UsageError
 
 if TYPE_CHECKING:
-    from etl_assets.orchestration.project import Project
+    from etl_assets.project import Project
     from etl_assets.settings import Settings
 
 
@@ -57,16 +57,15 @@ Tables = Annotated[
 AcceptDeletes = Annotated[
     bool, typer.Option("--accept-deletes", help="Apply a mass deletion that would be refused.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 Port = Annotated[int, typer.Option(min=1, max=65535, help="The UI's port, on 127.0.0.1.")]
 
 
 def load_project() -> "Project":
+    from etl_assets.project import Project
     from etl_assets.settings import load_settings
 
-    settings = load_settings()
-    from etl_assets.orchestration.project import Project
-
-    return Project.load(settings)
+    return Project.load(load_settings())
 
 
 def chosen_days(settings: "Settings", start: date | None, end: date | None) -> DayRange:

@@ -9,7 +9,7 @@ from etl_assets.cli.options import LayerName
 from etl_assets.errors import UsageError
 
 if TYPE_CHECKING:
-    from etl_assets.orchestration.project import Project
+    from etl_assets.project import Project
 
 
 def run(
@@ -31,8 +31,8 @@ def run(
     """Load and build some days, and all that is owed. By default, the last closed day."""
     project = options.load_project()
     from etl_assets.cli.run_display import run_with_display
-    from etl_assets.orchestration.resources import open_warehouse
     from etl_assets.tables.spec import OdsTable
+    from etl_assets.warehouse.schema import open_warehouse
 
     days = options.chosen_days(project.settings, start, end)
     if rebuild and not tables and not layers:
@@ -45,7 +45,7 @@ def run(
             pass
     if project.catalog.of(OdsTable).keys() & set(names):
         project.settings.require_api()
-    if not run_with_display(project, names, days, accept_deletes=accept_deletes).ok:
+    if not run_with_display(project, names, days, accept_deletes=accept_deletes):
         raise typer.Exit(1)
 
 

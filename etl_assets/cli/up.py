@@ -23,7 +23,7 @@ def up(
 ) -> None:
     """Serve the Dagster UI and run its daemon, until Ctrl-C."""
     project = load_project()
-    from etl_assets.orchestration.resources import open_warehouse
+    from etl_assets.warehouse.schema import open_warehouse
 
     project.settings.require_api()
     with open_warehouse(project):

@@ -50,8 +50,9 @@ class Pager:
             incomplete = Listing(incomplete.records | listing.records, listing.doubt or CHANGED)
         return incomplete
 
-    def has_records(self) -> bool:
-        return self._page(1, 1).size > 0
+    def count(self) -> int:
+        page = self._page(1, 1)
+        return len(self.read().records) if page.total is None else page.total
 
     def _try(self) -> Listing:
         first = self._page(1, self.client.settings.api_page_size)

@@ -1,13 +1,15 @@
 """Turns "this table, these days" into requests, whatever the server makes of a window."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date, datetime, timedelta
+
+from msgspec import Raw
 
 from etl_assets.days import ALL_DAYS, ONE_DAY, DayRange, now
 from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.feiqiu.paging import Pager
 from etl_assets.records.read import Read
-from etl_assets.records.record import RecordParser
+from etl_assets.records.record import Record, RecordParser
 from etl_assets.tables.spec import OdsTable
 
 WINDOW_KEYS = {
@@ -22,18 +24,26 @@ EMPTY = "the API returned nothing where ODS holds records"
 
 
 class ApiSource:
-    def __init__(self, client: FeiqiuClient, table: OdsTable, days: DayRange) -> None:
+    def __init__(
+        self,
+        client: FeiqiuClient,
+        table: OdsTable,
+        days: DayRange,
+        only_halls: Collection[int] = (),
+    ) -> None:
         self.table = table
         self.parser = RecordParser(table, client.settings.calendar)
         self._client = client
         self._settings = client.settings
         self._days = days
+        # A tenant's table is the union over all halls, so it is never read for only some of them.
+        self._only_halls = only_halls if table.scope == "hall" else ()
         self._ignores_windows: bool | None = None
         self._whole_history_again: Read | None = None
 
     def scopes(self) -> list[tuple[tuple[int, ...], DayRange | None]]:
         today = self._settings.calendar.today()
-        halls = self._settings.store_id
+        halls = self._settings.halls(self._only_halls)
         if self.table.shape == "snapshot":
             open_halls = tuple(hall.site_id for hall in halls if hall.first_day <= today)
             groups = [open_halls] if self.table.scope == "tenant" else [(h,) for h in open_halls]
@@ -67,6 +77,14 @@ class ApiSource:
             read.doubt = read.doubt or EMPTY
         return read
 
+    def count(self, site_id: int, days: DayRange | None) -> int:
+        """The API's own total, from one request. The caller holds the client's turn."""
+        body = self.request_body(site_id, days, exact=True)
+        return Pager(self._client, self.table, body, self._parse(site_id, days)).count()
+
+    def ignores_windows(self, site_id: int) -> bool:
+        return self.count(site_id, BEFORE_ANY_HALL) > 0
+
     def _snapshot(self, site_ids: tuple[int, ...]) -> Read:
         with self._client.turn():
             reads = [self._read(site_id, None) for site_id in site_ids]
@@ -94,7 +112,7 @@ class ApiSource:
                 read = self._read(site_id, month)
                 saw_strays = saw_strays or self._has_strays(read, month)
                 if saw_strays and self._ignores_windows is None:
-                    self._ignores_windows = self._pager(site_id, BEFORE_ANY_HALL).has_records()
+                    self._ignores_windows = self.ignores_windows(site_id)
                 if self._ignores_windows:
                     read.days = days
                     for record in read.records.values():
@@ -132,28 +150,26 @@ class ApiSource:
 
     def _read(self, site_id: int, days: DayRange | None, *, concurrent: bool = True) -> Read:
         started_at = now()
-        listing = self._pager(site_id, days, concurrent=concurrent).read()
+        body, parse = self.request_body(site_id, days), self._parse(site_id, days)
+        listing = Pager(self._client, self.table, body, parse, concurrent).read()
         origin = self.table.endpoint
         return Read((site_id,), days, started_at, origin, listing.records, listing.doubt)
 
-    def _pager(self, site_id: int, days: DayRange | None, *, concurrent: bool = True) -> Pager:
-        return Pager(
-            self._client,
-            self.table,
-            self.request_body(site_id, days),
-            lambda payload: self.parser.parse(payload, site_id, days),
-            concurrent,
-        )
+    def _parse(self, site_id: int, days: DayRange | None) -> Callable[[Raw], Record]:
+        return lambda payload: self.parser.parse(payload, site_id, days)
 
-    def request_body(self, site_id: int, days: DayRange | None) -> dict[str, object]:
+    def request_body(
+        self, site_id: int, days: DayRange | None, *, exact: bool = False
+    ) -> dict[str, object]:
         body: dict[str, object] = {"siteId": site_id, **self.table.parameters}
         if days:
-            for key, edge in zip(WINDOW_KEYS[self.table.window], self._window(days), strict=True):
+            edges = self._window(days, exact=exact)
+            for key, edge in zip(WINDOW_KEYS[self.table.window], edges, strict=True):
                 body[key] = edge.strftime("%Y-%m-%d %H:%M:%S")
         return body
 
-    def _window(self, days: DayRange) -> tuple[datetime, datetime]:
-        # A per-day report is computed over its window, so that window must be exact.
-        margin = timedelta() if self.table.shape == "per_day" else MARGIN
+    def _window(self, days: DayRange, *, exact: bool = False) -> tuple[datetime, datetime]:
+        # A per-day report is computed over its window, so that window is always exact.
+        margin = timedelta() if exact or self.table.shape == "per_day" else MARGIN
         calendar = self._settings.calendar
         return calendar.start_of(days.first) - margin, calendar.end_of(days.last) + margin

@@ -1,6 +1,6 @@
 """Fetches tickets, one request per bill, from an endpoint that is known to fail."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 from etl_assets.days import DayRange, now
@@ -15,9 +15,15 @@ FAILURES_IN_A_ROW = 20
 
 
 class TicketSource:
-    def __init__(self, client: FeiqiuClient, table: OdsTable, days: DayRange) -> None:
+    def __init__(
+        self,
+        client: FeiqiuClient,
+        table: OdsTable,
+        days: DayRange,
+        only_halls: Collection[int] = (),
+    ) -> None:
         self.parser = RecordParser(table, client.settings.calendar)
-        self.site_ids = [hall.site_id for hall in client.settings.store_id]
+        self.site_ids = [hall.site_id for hall in client.settings.halls(only_halls)]
         self.days = days
         self.last_failure: str | None = None
         self._client = client

@@ -6,13 +6,13 @@ import dagster as dg
 
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
+from etl_assets.orchestration import tags
 from etl_assets.orchestration.io_manager import Contents
-from etl_assets.orchestration.project import Project, asset_key, days_of
+from etl_assets.orchestration.naming import asset_key, days_of, partitions
+from etl_assets.project import Project
 from etl_assets.tables.spec import (
     BILLS,
-    LOADED_DAYS,
     ODS_VERSION_COLUMNS,
-    SITE_PROFILES,
     UPDATED_AT,
     Column,
     ConfigTable,
@@ -22,10 +22,6 @@ from etl_assets.tables.spec import (
     PythonTable,
     Table,
 )
-
-ACCEPT_DELETES_TAG = "etl/accept_deletes"
-# Loading bills is what keeps these two up, so their readers come after the bills.
-KEPT_BY = {LOADED_DAYS: BILLS, SITE_PROFILES: BILLS}
 
 
 def build_assets(project: Project) -> list[dg.AssetsDefinition | dg.AssetSpec]:
@@ -39,23 +35,22 @@ def _asset(project: Project, table: Table) -> dg.AssetsDefinition:
     def contents(context: dg.AssetExecutionContext) -> Contents:
         if not isinstance(table, OdsTable):
             return Contents(context)
-        source = TicketSource if table.shape == "per_bill" else ApiSource
-        return Contents(
-            context,
-            source(context.resources.feiqiu, table, days_of(context.partition_key_range)),
-            accept_deletes=context.run.tags.get(ACCEPT_DELETES_TAG) == "true",
-        )
+        if table.is_tickets:
+            context.instance.add_run_tags(context.run.run_id, {tags.ONLY_TICKETS_LEFT: "true"})
+        source = TicketSource if table.is_tickets else ApiSource
+        days, halls = days_of(context.partition_key_range), tags.halls_in(context.run)
+        policy = tags.policy_in(context.run)
+        return Contents(context, source(context.resources.feiqiu, table, days, halls), policy)
 
-    is_tickets = isinstance(table, OdsTable) and table.shape == "per_bill"
-    parents = table.inputs if isinstance(table, DerivedTable) else [BILLS] if is_tickets else []
+    parents = table.parents if isinstance(table, DerivedTable) else [BILLS] * table.is_tickets
     asset: dg.AssetsDefinition = dg.asset(
         **_presentation(table),
-        deps=sorted({asset_key(project.catalog[KEPT_BY.get(name, name)]) for name in parents}),
-        partitions_def=project.partitions,
+        deps=[asset_key(project.catalog[name]) for name in sorted(parents)],
+        partitions_def=partitions(project),
         backfill_policy=dg.BackfillPolicy.single_run(),
         required_resource_keys={"feiqiu"} if isinstance(table, OdsTable) else set(),
         # Tickets take a request per bill and feed no figure, so everything else goes first.
-        op_tags={"dagster/priority": "-1"} if is_tickets else None,
+        op_tags={"dagster/priority": "-1"} if table.is_tickets else None,
     )(contents)
     return asset
 

@@ -1,30 +1,35 @@
 """Assembles the definitions that the UI, the daemon and the `etl` command all share."""
 
-import warnings
-
 import dagster as dg
 
 from etl_assets.orchestration.assets import build_assets
-from etl_assets.orchestration.dagster_internals import batch_events
+from etl_assets.orchestration.checks import build_checks
+from etl_assets.orchestration.dagster_internals import prepare_process
 from etl_assets.orchestration.io_manager import Progress, build_io_manager
-from etl_assets.orchestration.project import Project
+from etl_assets.orchestration.jobs import all_jobs
 from etl_assets.orchestration.resources import build_resources
+from etl_assets.orchestration.schedules import build_schedules
+from etl_assets.orchestration.sensor import build_sensor
+from etl_assets.project import Project
 
-LOAD_JOB = "load"
 
-
-def build_definitions(project: Project, progress: Progress | None = None) -> dg.Definitions:
-    batch_events()
-    # Dagster is pinned, so the one beta feature that we rely on cannot change under us.
-    warnings.filterwarnings("ignore", ".*`backfill_policy`", dg.BetaWarning)
-    load = dg.define_asset_job(
-        LOAD_JOB,
-        dg.AssetSelection.all().without_checks(),
-        description="Loads the chosen days from the API and builds all that they change.",
+def build_definitions(project: Project) -> dg.Definitions:
+    jobs = all_jobs(project)
+    automation = dg.Definitions(
+        jobs=jobs.values(),
+        schedules=build_schedules(project, jobs),
+        sensors=[build_sensor(project)],
     )
+    return dg.Definitions.merge(table_definitions(project), automation)
+
+
+def table_definitions(
+    project: Project, progress: Progress = lambda _table, _tally: None
+) -> dg.Definitions:
+    prepare_process()
     return dg.Definitions(
         assets=build_assets(project),
-        jobs=[load],
+        asset_checks=build_checks(project, progress),
         resources={**build_resources(project), "io_manager": build_io_manager(project, progress)},
         # A process per step would cost a second each, and Postgres does the heavy work anyway.
         executor=dg.in_process_executor,

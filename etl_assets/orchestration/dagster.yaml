@@ -11,6 +11,17 @@ compute_logs:
 run_queue:
   max_concurrent_runs: 4
   dequeue_interval_seconds: 1
+run_monitoring:
+  enabled: true
+  start_timeout_seconds: 300
+  poll_interval_seconds: 30
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1
+  schedule:
+    purge_after_days:
+      skipped: 7
 telemetry:
   enabled: false
 nux:

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import dagster as dg
 from psycopg.conninfo import conninfo_to_dict
 
-from etl_assets.orchestration.dagster_internals import batch_events
+from etl_assets.orchestration.dagster_internals import prepare_process
 from etl_assets.settings import Settings
 from etl_assets.warehouse.connection import advisory_lock, connect, scalar, warehouse_dsn
 
@@ -31,7 +31,7 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
         path = home / "dagster.yaml"
         if not path.exists() or path.read_bytes() != configuration:
             path.write_bytes(configuration)
-        batch_events()
+        prepare_process()
         os.environ.update(DAGSTER_HOME=str(home), ETL_DAGSTER_PG_URL=_storage_url(dsn))
         # Under the lock, because the first opening creates Dagster's tables.
         return dg.DagsterInstance.from_config(str(home))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 import dagster as dg
@@ -11,13 +11,14 @@ import psycopg
 from etl_assets.days import DayRange, now
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
-from etl_assets.orchestration.project import Project, days_of
+from etl_assets.orchestration.naming import days_of
 from etl_assets.orchestration.resources import as_failure
+from etl_assets.project import Project
 from etl_assets.records.read import Read
 from etl_assets.tables.spec import DerivedTable, Table
 from etl_assets.warehouse import verdicts
 from etl_assets.warehouse.connection import Connection, analyze_if_grown
-from etl_assets.warehouse.ods_load import load_ods
+from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.row_counts import live_rows, live_rows_by_day
 from etl_assets.warehouse.sync import sync_table
 from etl_assets.warehouse.tally import Tally, save_tally
@@ -33,15 +34,15 @@ class Contents:
 
     context: dg.AssetExecutionContext
     source: ApiSource | TicketSource | None = None
-    accept_deletes: bool = False
+    policy: LoadPolicy = field(default_factory=LoadPolicy)
 
 
 class PostgresIOManager(dg.IOManager):
-    def __init__(self, project: Project, connection: Connection, progress: Progress | None) -> None:
+    def __init__(self, project: Project, connection: Connection, progress: Progress) -> None:
         self._catalog = project.catalog
         self._calendar = project.settings.calendar
         self._connection = connection
-        self._progress = progress or (lambda _table, _tally: None)
+        self._progress = progress
 
     def handle_output(self, context: dg.OutputContext, obj: Contents) -> None:
         table = self._catalog[context.asset_key.path[-1]]
@@ -74,8 +75,7 @@ class PostgresIOManager(dg.IOManager):
         if isinstance(source, TicketSource):
             return load_tickets(connection, source, calendar, tally)
         if source:
-            accept = contents.accept_deletes
-            return load_ods(connection, source, calendar, tally, accept_deletes=accept)
+            return load_ods(connection, source, calendar, tally, contents.policy)
         if isinstance(table, DerivedTable):
             sync_table(connection, table, [days], calendar, tally)
         return ()
@@ -96,13 +96,13 @@ class PostgresIOManager(dg.IOManager):
             context.add_asset_metadata(
                 {"dagster/partition_row_count": rows}, partition_key=str(day)
             )
-        found = verdicts.findings(self._connection, [table.name], days, started_at)
+        found = verdicts.findings(self._connection, [table], days, started_at)
         for finding in verdicts.summarise(found):
             log = context.log.error if finding.status == "failed" else context.log.warning
             log(finding.text)
 
 
-def build_io_manager(project: Project, progress: Progress | None) -> dg.IOManagerDefinition:
+def build_io_manager(project: Project, progress: Progress) -> dg.IOManagerDefinition:
     @dg.io_manager(
         description="Appends ODS versions by COPY, and syncs DWD and DWS inside Postgres.",
         required_resource_keys={"warehouse"},

@@ -1,25 +1,30 @@
-"""Runs the same job that the UI launches, in this process, and gathers what it did."""
+"""Runs the same jobs that the UI launches, in this process, and gathers what they did."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import dagster as dg
 
 from etl_assets.days import DayRange, now
-from etl_assets.orchestration.assets import ACCEPT_DELETES_TAG
-from etl_assets.orchestration.build import LOAD_JOB, build_definitions
-from etl_assets.orchestration.dagster_internals import RANGE_END_TAG, RANGE_START_TAG
+from etl_assets.orchestration import tags
+from etl_assets.orchestration.build import table_definitions
+from etl_assets.orchestration.dagster_internals import range_tags
 from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.io_manager import Progress
-from etl_assets.orchestration.project import Project, asset_key
-from etl_assets.orchestration.resources import open_warehouse
-from etl_assets.tables.spec import OdsTable
+from etl_assets.orchestration.jobs import check_job, load_job
+from etl_assets.project import Project
 from etl_assets.warehouse import verdicts
+from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.ods_load import LoadPolicy
+from etl_assets.warehouse.schema import open_warehouse
 from etl_assets.warehouse.tally import Tally, run_tallies
-from etl_assets.warehouse.verdicts import Finding
+from etl_assets.warehouse.verdicts import CheckResult
 
 # The event log has everything; the terminal gets our own summary instead.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+FAILURE_PREFIX = f"{dg.Failure.__module__}.{dg.Failure.__name__}: "
 
 
 @dataclass(frozen=True)
@@ -28,60 +33,68 @@ class RunReport:
     tallies: dict[str, Tally]
     errors: dict[str, str]
     skipped: list[str]
-    problems: list[Finding]
-    warnings: list[Finding]
-
-    @property
-    def ok(self) -> bool:
-        return not (self.errors or self.skipped or self.problems)
+    findings: list[CheckResult]
 
 
-def run_tables(
-    project: Project,
-    names: Iterable[str],
-    days: DayRange,
-    *,
-    accept_deletes: bool = False,
-    progress: Progress | None = None,
-) -> RunReport:
-    tables = [project.catalog[name] for name in names]
-    started_at = now()
-    with open_warehouse(project) as connection, open_instance(project.settings) as instance:
-        job = build_definitions(project, progress).resolve_job_def(LOAD_JOB)
-        result = job.execute_in_process(
+class Launcher:
+    def __init__(
+        self,
+        project: Project,
+        connection: Connection,
+        instance: dg.DagsterInstance,
+        progress: Progress,
+    ) -> None:
+        self.project = project
+        self.connection = connection
+        self._instance = instance
+        self._definitions = table_definitions(project, progress)
+
+    def load(
+        self,
+        names: list[str],
+        days: DayRange,
+        policy: LoadPolicy,
+        site_ids: Iterable[int | None] = (),
+    ) -> RunReport:
+        started_at = now()
+        run_tags = tags.for_policy(policy) | tags.for_halls(site_ids)
+        run_id, errors = self._execute(load_job(self.project, names), days, run_tags)
+        tallies = run_tallies(self.connection, run_id)
+        halls = self.project.settings.site_ids
+        finished = [self.project.catalog[name] for name in tallies if name not in errors]
+        return RunReport(
+            run_id=run_id,
+            tallies=tallies,
+            errors=errors,
+            skipped=[name for name in names if name not in tallies and name not in errors],
+            findings=verdicts.findings(self.connection, finished, days, started_at, halls),
+        )
+
+    def check(self, names: list[str], days: DayRange, *, counts: bool = False) -> dict[str, str]:
+        """The verdicts go to the warehouse. Returns the errors of checks that could not run."""
+        run_tags = {tags.COUNTS_ONLY: "true"} if counts else {}
+        return self._execute(check_job(self.project, names), days, run_tags)[1]
+
+    def _execute(
+        self, job: Any, days: DayRange, run_tags: Mapping[str, str]
+    ) -> tuple[str, dict[str, str]]:
+        definitions = dg.Definitions.merge(self._definitions, dg.Definitions(jobs=[job]))
+        result = definitions.resolve_job_def(job.name).execute_in_process(
             run_config=QUIET,
-            instance=instance,
-            asset_selection=[asset_key(table) for table in tables],
-            tags=range_tags(days) | ({ACCEPT_DELETES_TAG: "true"} if accept_deletes else {}),
+            instance=self._instance,
+            tags={**range_tags(days), **run_tags},
             raise_on_error=False,
         )
-        tallies = run_tallies(connection, result.run_id)
-        errors = step_errors(result)
-        finished = [name for name in tallies if name not in errors]
-        found = verdicts.summarise(verdicts.findings(connection, finished, days, started_at))
-    problems = [finding for finding in found if is_problem(project, finding)]
-    return RunReport(
-        run_id=result.run_id,
-        tallies=tallies,
-        errors=errors,
-        skipped=[t.name for t in tables if t.name not in tallies and t.name not in errors],
-        problems=problems,
-        warnings=[finding for finding in found if finding not in problems],
-    )
+        return result.run_id, _errors(result)
 
 
-def range_tags(days: DayRange) -> dict[str, str]:
-    return {RANGE_START_TAG: str(days.first), RANGE_END_TAG: str(days.last)}
+@contextmanager
+def launcher(project: Project, progress: Progress) -> Iterator[Launcher]:
+    with open_warehouse(project) as connection, open_instance(project.settings) as instance:
+        yield Launcher(project, connection, instance, progress)
 
 
-def is_problem(project: Project, finding: Finding) -> bool:
-    """Tickets feed no figure, so whatever is wrong with them is only a warning."""
-    table = project.catalog[finding.table_name]
-    is_tickets = isinstance(table, OdsTable) and table.shape == "per_bill"
-    return finding.status != "warning" and not is_tickets
-
-
-def step_errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:
+def _errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:
     """The innermost message of each failure, by table."""
     errors: dict[str, str] = {}
     for event in result.all_events:
@@ -90,8 +103,5 @@ def step_errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:
             while error.cause:
                 error = error.cause
             name = (event.step_key or "the run").split("__", 1)[-1]
-            errors[name] = error.message.strip().removeprefix(_FAILURE_PREFIX)
+            errors[name] = error.message.strip().removeprefix(FAILURE_PREFIX)
     return errors
-
-
-_FAILURE_PREFIX = f"{dg.Failure.__module__}.{dg.Failure.__name__}: "

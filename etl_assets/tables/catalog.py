@@ -59,7 +59,7 @@ class Catalog:
     def with_descendants(self, names: Iterable[str]) -> list[str]:
         found = set(names)
         for table in self.of(DerivedTable).values():
-            if found & set(table.inputs):
+            if found & table.parents:
                 found.add(table.name)
         return [name for name in self.tables if name in found]
 

@@ -74,6 +74,16 @@ class Table:
         """Safe to put into SQL: names are checked when their files are read."""
         return f"{self.schema}.{self.name}"
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether each row belongs to a day. Other tables have one verdict, kept under today."""
+        return True
+
+    @property
+    def is_tickets(self) -> bool:
+        """Tickets feed no figure, so they come last and hold nothing back."""
+        return False
+
 
 @dataclass(frozen=True)
 class OdsTable(Table):
@@ -94,6 +104,14 @@ class OdsTable(Table):
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*ODS_RECORD_COLUMNS, *self.fields)
+
+    @property
+    def is_dated(self) -> bool:
+        return self.shape != "snapshot"
+
+    @property
+    def is_tickets(self) -> bool:
+        return self.shape == "per_bill"
 
 
 ODS_RECORD_COLUMNS = (
@@ -161,6 +179,16 @@ class DerivedTable(Table):
     recent_days: int | None
     inputs: Mapping[str, Reach]
     checks: tuple[Check, ...]
+
+    @property
+    def is_dated(self) -> bool:
+        return self.day is not None
+
+    @property
+    def parents(self) -> frozenset[str]:
+        # Loading bills is what keeps up the two side tables.
+        sides = (LOADED_DAYS, SITE_PROFILES)
+        return frozenset(BILLS if name in sides else name for name in self.inputs)
 
 
 @dataclass(frozen=True)

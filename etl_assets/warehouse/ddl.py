@@ -69,7 +69,9 @@ def define_import(connection: Connection, table: ImportTable) -> None:
 def define_config(connection: Connection, table: ConfigTable) -> None:
     identity = quoted(("site_id", *table.key, "effective_from"))
     _create_or_extend(connection, table, table.columns, f"unique nulls not distinct ({identity})")
-    same_group = "".join(f' and own."{name}" = rule."{name}"' for name in table.replaces)
+    same_group = "".join(
+        f' and own."{name}" is not distinct from rule."{name}"' for name in table.replaces
+    )
     # The one place that knows which rows apply. It is simple enough for the planner to inline.
     connection.execute(f"""
         create or replace function {table.relation}_on(bigint, date)

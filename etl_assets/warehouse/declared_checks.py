@@ -1,5 +1,7 @@
 """Gives each day that was just built its verdict, from the checks in the table's header."""
 
+from datetime import date
+
 from etl_assets.days import BusinessCalendar, DayRange, now
 from etl_assets.tables.spec import DerivedTable, SqlTable
 from etl_assets.warehouse import verdicts
@@ -17,16 +19,7 @@ def run_declared_checks(
     connection: Connection, table: DerivedTable, days: list[DayRange], calendar: BusinessCalendar
 ) -> None:
     at = now()
-    ends = [[part.first for part in days], [part.last for part in days]]
-    connection.execute(
-        f"""
-        delete from etl_admin.check_result where ctid in (
-            select result.ctid from etl_admin.check_result as result
-            inner join {WITHIN.format("result.day")} where result.table_name = $3
-        )
-        """,
-        [*ends, table.name],
-    )
+    forget_results(connection, table, days)
     results = passes(connection, table, days, calendar)
     site, day, key = verdict_columns(table, calendar)
     only_current = (
@@ -40,7 +33,7 @@ def run_declared_checks(
             where ({check.where}\n) {only_current}
             group by 1, 2
             """,
-            ends,
+            _ends(days),
         )
         results += [
             CheckResult(
@@ -59,6 +52,21 @@ def run_declared_checks(
     verdicts.record(connection, results)
 
 
+def forget_results(
+    connection: Connection, table: DerivedTable, days: list[DayRange], only: str | None = None
+) -> None:
+    connection.execute(
+        f"""
+        delete from etl_admin.check_result where ctid = any(array(
+            select result.ctid from etl_admin.check_result as result
+            inner join {WITHIN.format("result.day")}
+            where result.table_name = $3 and result.check_name = coalesce($4, result.check_name)
+        ))
+        """,
+        [*_ends(days), table.name, only],
+    )
+
+
 def passes(
     connection: Connection, table: DerivedTable, days: list[DayRange], calendar: BusinessCalendar
 ) -> list[CheckResult]:
@@ -69,7 +77,7 @@ def passes(
     rows = connection.execute(
         f"select distinct {verdict_columns(table, calendar)[0]}, biz_date "
         f"from billiards_ods.loaded_days inner join {WITHIN.format('biz_date')}",
-        [[part.first for part in days], [part.last for part in days]],
+        _ends(days),
     )
     return [CheckResult(table.name, site_id, day, MATCHES_INPUTS, at) for site_id, day in rows]
 
@@ -82,3 +90,7 @@ def verdict_columns(table: DerivedTable, calendar: BusinessCalendar) -> tuple[st
         f'"{table.day}"' if table.day else f"date '{calendar.today()}'",
         f"concat_ws(':', {quoted(table.key)})",
     )
+
+
+def _ends(days: list[DayRange]) -> list[list[date]]:
+    return [[part.first for part in days], [part.last for part in days]]

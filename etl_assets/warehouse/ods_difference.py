@@ -1,7 +1,7 @@
 """How a read differs from ODS: what is new, what changed, and what may be believed gone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from etl_assets.days import ALL_DAYS, DayRange, merged
 from etl_assets.records.read import Read, Source
 from etl_assets.records.record import Record
 from etl_assets.tables.spec import OdsTable
-from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.connection import Connection, scalar
+from etl_assets.warehouse.ods_damage import damaged_keys
 
 MASS_DELETION_RECORDS = 10
 MASS_DELETION_SHARE = 0.3
@@ -57,9 +58,17 @@ class Difference:
 
 
 def find_difference(
-    connection: Connection, source: Source, read: Read, *, accept_deletes: bool = False
+    connection: Connection,
+    source: Source,
+    read: Read,
+    *,
+    accept_deletes: bool = False,
+    distrust_ods: bool = False,
 ) -> Difference:
-    """Changes nothing in the database. Records that a second read brings are added to `read`."""
+    """Changes nothing in the database. Records that a second read brings are added to `read`.
+
+    With `distrust_ods`, a stored hash is not taken as proof that the rest of its row is intact.
+    """
     table = source.parser.table
     days = read.days or ALL_DAYS
     scope = [list(read.site_ids), days.first, days.last]
@@ -77,9 +86,20 @@ def find_difference(
         query = f"select biz_date, count(*) from {table.relation} where {IN_SCOPE} group by 1"
         _refuse_mass_deletion(dict(connection.execute(query, scope).fetchall()), difference)
 
-    suspects = [r for r in read.records.values() if hashes.get(r.key) != r.content_hash]
-    add_arrivals(connection, table, suspects, newer, difference)
+    records = read.records.values()
+    damaged = damaged_keys(connection, source.parser, read.records) if distrust_ods else set()
+    suspects = [r for r in records if hashes.get(r.key) != r.content_hash or r.key in damaged]
+    add_arrivals(connection, table, suspects, newer, difference, damaged)
     return difference
+
+
+def count_in_scope(
+    connection: Connection, table: OdsTable, site_ids: Iterable[int], days: DayRange | None
+) -> int:
+    days = days or ALL_DAYS
+    query = f"select count(*) from {table.relation} where {IN_SCOPE}"
+    count: int = scalar(connection, query, list(site_ids), days.first, days.last)
+    return count
 
 
 class NewerReads:
@@ -107,11 +127,13 @@ def add_arrivals(
     records: list[Record],
     newer: NewerReads,
     difference: Difference,
+    damaged: Container[str] = (),
 ) -> None:
     versions = latest_versions(connection, table, (record.key for record in records))
     for record in records:
         stored = versions.get(record.key)
-        if stored and not stored.is_gone and stored.content_hash == record.content_hash:
+        is_same = stored and not stored.is_gone and stored.content_hash == record.content_hash
+        if is_same and record.key not in damaged:
             continue
         if newer.cover(record) or (stored and newer.cover(stored)):
             difference.held_back += 1

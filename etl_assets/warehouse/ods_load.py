@@ -1,11 +1,9 @@
 """Loads a source into ODS: one transaction per read, holding its rows, owed days and verdicts."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import date, datetime
+from typing import NamedTuple
 
-from etl_assets.days import BusinessCalendar, DayRange, now
+from etl_assets.days import ALL_DAYS, BusinessCalendar, now
 from etl_assets.errors import EtlError
 from etl_assets.records.read import Read, Source
 from etl_assets.tables.spec import BILLS, OdsTable
@@ -14,9 +12,9 @@ from etl_assets.warehouse.connection import Connection
 from etl_assets.warehouse.definition import table_lock
 from etl_assets.warehouse.ods_append import append_versions
 from etl_assets.warehouse.ods_difference import Difference, find_difference
+from etl_assets.warehouse.read_results import read_results, unreachable_results
 from etl_assets.warehouse.site_profiles import keep_site_profiles
 from etl_assets.warehouse.tally import Tally
-from etl_assets.warehouse.verdicts import MATCHES_API, SAMPLE_SIZE, CheckResult
 
 NOTE_READ = """
     insert into etl_admin.newest_read as known
@@ -26,13 +24,20 @@ NOTE_READ = """
 """
 
 
+class LoadPolicy(NamedTuple):
+    accept_deletes: bool = False
+    # Only add records that ODS lacks. Such a load proves nothing, so it records no verdict.
+    missing_only: bool = False
+    # Look for rows edited in place. A load of a day that failed its check always does.
+    distrust_ods: bool = False
+
+
 def load_ods(
     connection: Connection,
     source: Source,
     calendar: BusinessCalendar,
     tally: Tally,
-    *,
-    accept_deletes: bool = False,
+    policy: LoadPolicy,
 ) -> Iterator[Read]:
     """Yields each read once it is committed."""
     table = source.parser.table
@@ -40,80 +45,39 @@ def load_ods(
     try:
         for read in source.reads():
             with table_lock(connection, table, calendar):
-                found = find_difference(connection, source, read, accept_deletes=accept_deletes)
-                with connection.transaction():
-                    append_versions(connection, source.parser, calendar, read, found, tally)
-                    keep_site_profiles(connection, table.name, read)
-                    _note_read(connection, table, read)
-                    record_results(connection, table, read_results(table, calendar, read, found))
+                _apply(connection, source, calendar, read, tally, policy)
             yield read
     except EtlError as error:
-        record_unverified(connection, source, calendar, started_at, str(error))
+        unverified = unreachable_results(source, calendar, started_at, str(error))
+        verdicts.record_observed(connection, table, unverified)
         raise
 
 
-def read_results(
-    table: OdsTable, calendar: BusinessCalendar, read: Read, difference: Difference
-) -> dict[date, CheckResult]:
-    """The verdict on each day of a read, once its arrivals and deletions are applied."""
-    results = _passes(table, calendar, read.site_ids, read.days, read.started_at)
-    doubts = dict.fromkeys(results, read.doubt) if read.doubt else {}
-    for stored, doubt in difference.unconfirmed:
-        doubts |= dict.fromkeys(stored.days or results, doubt)
-    for day, doubt in doubts.items():
-        results[day] = replace(results[day], status="unverified", reason=doubt)
-
-    refused: dict[date, list[str]] = defaultdict(list)
-    for stored in difference.refused:
-        for day in stored.days or results:
-            refused[day].append(stored.key)
-    for day, keys in refused.items():
-        results[day] = replace(
-            results[day],
-            status="failed",
-            reason="too many records vanished at once; if they are really gone, --accept-deletes",
-            extra=len(keys),
-            sample_keys=sorted(keys)[:SAMPLE_SIZE],
-        )
-    return results
-
-
-def record_results(
-    connection: Connection, table: OdsTable, results: dict[date, CheckResult]
-) -> None:
-    verdicts.record(connection, list(results.values()))
-    if table.shape == "snapshot":
-        for result in results.values():
-            verdicts.forget_before(connection, table.name, result.site_id, result.day)
-
-
-def record_unverified(
+def _apply(
     connection: Connection,
     source: Source,
     calendar: BusinessCalendar,
-    started_at: datetime,
-    reason: str,
+    read: Read,
+    tally: Tally,
+    policy: LoadPolicy,
 ) -> None:
-    """Days that were read after `started_at` keep the verdict that they got then."""
     table = source.parser.table
-    for site_ids, days in source.scopes():
-        results = _passes(table, calendar, site_ids, days, started_at)
-        unverified = {d: replace(r, status="unverified", reason=reason) for d, r in results.items()}
-        record_results(connection, table, unverified)
-
-
-def _passes(
-    table: OdsTable,
-    calendar: BusinessCalendar,
-    site_ids: tuple[int, ...],
-    days: DayRange | None,
-    at: datetime,
-) -> dict[date, CheckResult]:
-    site_id = site_ids[0] if table.scope == "hall" else None
-    return {
-        day: CheckResult(table.name, site_id, day, MATCHES_API, at)
-        for day in days or [calendar.day_of(at)]
-    }
+    known = verdicts.findings(connection, [table], read.days or ALL_DAYS)
+    found = find_difference(
+        connection,
+        source,
+        read,
+        accept_deletes=policy.accept_deletes,
+        distrust_ods=policy.distrust_ods or any(result.status == "failed" for result in known),
+    )
+    if policy.missing_only:
+        found = Difference([(new, old) for new, old in found.arrived if not old or old.is_gone])
+    with connection.transaction():
+        append_versions(connection, source.parser, calendar, read, found, tally)
+        keep_site_profiles(connection, table.name, read)
+        _note_read(connection, table, read)
+        if not policy.missing_only:
+            verdicts.record_observed(connection, table, read_results(table, calendar, read, found))
 
 
 def _note_read(connection: Connection, table: OdsTable, read: Read) -> None:

@@ -3,18 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Raw
-
-from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
-from etl_assets.records.exact_json import disguise_half_pairs
-from etl_assets.records.record import Record, RecordParser
+from etl_assets.days import ALL_DAYS, BusinessCalendar
+from etl_assets.records.record import RecordParser
 from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import Connection, copy_rows, quoted
+from etl_assets.warehouse.ods_damage import OBSERVATION, columns_from_payload
 
 BATCH = 5000
-# What `reparse` needs of a stored version.
-OBSERVATION = "payload::text, asked_site_id, asked_first_day, asked_last_day"
 
 # Under a new key, versions that were separate records may become one record's history. A deletion
 # then stands only if it is of the content seen last; otherwise it closed a superseded twin.
@@ -43,7 +39,7 @@ def rederive(connection: Connection, table: OdsTable, calendar: BusinessCalendar
         f"from {table.relation} limit 0"
     )
     for batch in _batches(connection, table):
-        rows = ((row[0], *parser.columns(reparse(parser, *row[1:]))) for row in batch)
+        rows = ((row[0], *columns_from_payload(parser, *row[1:])) for row in batch)
         copy_rows(connection, "derived", ["version_id", *names], rows)
     connection.execute(f"""
         update {table.relation} as stored
@@ -54,11 +50,6 @@ def rederive(connection: Connection, table: OdsTable, calendar: BusinessCalendar
     """)
     ledger.note_change(connection, table.name, [ALL_DAYS])
     verdicts.refresh_set_aside(connection, table, calendar)
-
-
-def reparse(parser: RecordParser, payload: str, site_id: int, first: Any, last: Any) -> Record:
-    raw = Raw(disguise_half_pairs(payload.encode()))
-    return parser.parse(raw, site_id, DayRange(first, last) if first else None)
 
 
 def doubt_moved_days(connection: Connection, table: OdsTable) -> None:

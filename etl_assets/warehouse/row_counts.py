@@ -3,7 +3,7 @@
 from datetime import date
 
 from etl_assets.days import DayRange
-from etl_assets.tables.spec import DerivedTable, OdsTable, Table
+from etl_assets.tables.spec import DerivedTable, Table
 from etl_assets.warehouse.connection import Connection, scalar
 
 
@@ -14,9 +14,9 @@ def live_rows(connection: Connection, table: Table) -> int:
 
 def live_rows_by_day(connection: Connection, table: Table, days: DayRange) -> dict[date, int]:
     """Empty for a table whose rows belong to no day."""
-    day = table.day if isinstance(table, DerivedTable) else "biz_date"
-    if day is None or (isinstance(table, OdsTable) and table.shape == "snapshot"):
+    if not table.is_dated:
         return {}
+    day = table.day if isinstance(table, DerivedTable) else "biz_date"
     rows = connection.execute(
         f'select "{day}", count(*) from {_live(table)} where "{day}" between $1 and $2 group by 1',
         [days.first, days.last],

@@ -1,12 +1,20 @@
 """`etl init`: brings the database in line with the table files, in one transaction."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar
+from etl_assets.project import Project
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.spec import ConfigTable, DerivedTable, ImportTable, OdsTable, SqlTable, Table
 from etl_assets.warehouse import ddl, ledger
-from etl_assets.warehouse.connection import SCHEMA_LOCK, Connection, advisory_lock
+from etl_assets.warehouse.connection import (
+    SCHEMA_LOCK,
+    Connection,
+    advisory_lock,
+    connect,
+    warehouse_dsn,
+)
 from etl_assets.warehouse.definition import (
     Definition,
     definition_of,
@@ -18,6 +26,14 @@ from etl_assets.warehouse.migrations import FORMAT_VERSION, migrate, stored_vers
 from etl_assets.warehouse.ods_rederive import doubt_moved_days, rederive
 from etl_assets.warehouse.seeding import fill_empty_mappings
 from etl_assets.warehouse.table_rows import validate
+
+
+@contextmanager
+def open_warehouse(project: Project, afresh: Collection[str] = ()) -> Iterator[Connection]:
+    """A connection to a warehouse that is in line with the project's table files."""
+    with connect(warehouse_dsn(project.settings)) as connection:
+        apply_schema(connection, project.catalog, project.settings.calendar, afresh=afresh)
+        yield connection
 
 
 def apply_schema(
@@ -81,7 +97,7 @@ def _define(
         ddl.define_ods(connection, table)
         if layout_changed:
             rederive(connection, table, calendar)
-        if before and before.day_start_hour != calendar.start_hour and table.shape != "snapshot":
+        if before and before.day_start_hour != calendar.start_hour and table.is_dated:
             doubt_moved_days(connection, table)
     elif isinstance(table, ImportTable):
         ddl.define_import(connection, table)

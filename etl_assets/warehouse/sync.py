@@ -1,6 +1,7 @@
 """Builds days of a DWD or DWS table inside Postgres, writing only the rows that differ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges, merged
@@ -23,15 +24,28 @@ def sync_table(
     tally: Tally,
 ) -> None:
     """Builds the days asked for and all that the table owes, in one transaction."""
-    with table_lock(connection, table, calendar), naming_the_file(table), connection.transaction():
-        # One snapshot for the ledger and the inputs: an entry goes only if its change is seen.
-        connection.execute("set transaction isolation level repeatable read")
+    with working_on(connection, table, calendar):
         days = whole_periods(table, [*asked, *ledger.take_owed(connection, table.name)])
         if not days:
             return
         stage_difference(connection, table, days, calendar)
+        if elsewhere := _days_holding_missing_keys(connection, table):
+            # Either a row was moved by hand, which building its day too undoes, or the SELECT
+            # gives one key on two days, which the primary key will then refuse.
+            days = whole_periods(table, [*days, *elsewhere])
+            stage_difference(connection, table, days, calendar)
         _apply_difference(connection, table, tally)
         run_declared_checks(connection, table, days, calendar)
+
+
+@contextmanager
+def working_on(
+    connection: Connection, table: DerivedTable, calendar: BusinessCalendar
+) -> Iterator[None]:
+    with table_lock(connection, table, calendar), naming_the_file(table), connection.transaction():
+        # One snapshot for the ledger and the inputs: an entry is seen only with its change.
+        connection.execute("set transaction isolation level repeatable read")
+        yield
 
 
 def whole_periods(table: DerivedTable, days: list[DayRange]) -> list[DayRange]:
@@ -58,6 +72,7 @@ def stage_difference(
         for name in names
     )
     connection.execute(f"""
+        drop table if exists pg_temp.difference;
         create temp table difference (
             {column_definitions(table.columns)}, is_wanted boolean, stored_at tid, stored_day date
         ) on commit drop
@@ -108,6 +123,19 @@ def _kept_days(connection: Connection, table: DerivedTable) -> list[DayRange]:
         return [DayRange(ALL_DAYS.first, loaded.last)]
     recent = DayRange(loaded.last - timedelta(days=table.recent_days - 1), loaded.last)
     return merged([recent & loaded, *as_ranges(month.last for month in loaded.by_month())])
+
+
+def _days_holding_missing_keys(connection: Connection, table: DerivedTable) -> list[DayRange]:
+    if not table.day or table.day in table.key:
+        return []
+    rows = connection.execute(f"""
+        select distinct stored."{table.day}"
+        from difference inner join {table.relation} as stored using ({quoted(table.key)})
+        where is_wanted and stored_at is null and stored.ctid not in (
+            select stored_at from difference where stored_at is not null
+        )
+    """)
+    return as_ranges(day for (day,) in rows)
 
 
 def _apply_difference(connection: Connection, table: DerivedTable, tally: Tally) -> None:

@@ -52,6 +52,13 @@ def load_tickets(
         check_tickets(connection, table, office.site_ids, office.days, office.last_failure)
 
 
+def days_wanting_tickets(
+    connection: Connection, table: OdsTable, site_ids: list[int], days: DayRange
+) -> list[date]:
+    due = {day for _, day in _due(connection, table, site_ids, days)}
+    return sorted(due.union(_orphans(connection, table, days).values()))
+
+
 def check_tickets(
     connection: Connection,
     table: OdsTable,
@@ -105,10 +112,11 @@ def _due(
     return {(site_id, day): bills for site_id, day, bills in rows}
 
 
-def _orphans(connection: Connection, table: OdsTable, days: DayRange) -> list[str]:
+def _orphans(connection: Connection, table: OdsTable, days: DayRange) -> dict[str, date]:
+    """The live tickets of bills that are gone, and the days of those bills."""
     rows = connection.execute(
         f"""
-        select ticket.record_key
+        select ticket.record_key, bill.biz_date
         from {table.relation} as ticket
         inner join billiards_ods.{BILLS} as bill using (record_key)
         where ticket.is_latest and not ticket.is_gone
@@ -116,4 +124,4 @@ def _orphans(connection: Connection, table: OdsTable, days: DayRange) -> list[st
         """,
         [days.first, days.last],
     )
-    return [key for (key,) in rows]
+    return dict(rows.fetchall())

@@ -2,22 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from etl_assets.days import BusinessCalendar, DayRange, as_ranges
-from etl_assets.tables.spec import OdsTable
+from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges
+from etl_assets.tables.spec import DerivedTable, OdsTable, Table
 from etl_assets.warehouse.connection import Connection, quoted
 
 Status = Literal["passed", "warning", "unverified", "failed"]
-SAMPLE_SIZE = 5
+# Enough to tell whether the same keys still differ after a repair. Messages show fewer.
+SAMPLE_SIZE = 100
+SHOWN = 5
+KINDS = ("missing", "changed", "extra")
 
 # The checks that every table of a layer has. A DWD or DWS table's file may declare more.
 MATCHES_API = "matches_api"
 READABLE = "readable"
+# Only ever unverified. It stands beside the last real result, which an outage must not erase.
+COMPLETE_READ = "complete_read"
 MATCHES_INPUTS = "matches_inputs"
 
 
@@ -34,6 +39,30 @@ class CheckResult:
     changed: int = 0
     extra: int = 0
     sample_keys: Sequence[str] = field(default_factory=list)
+
+
+@dataclass
+class Discrepancy:
+    """The keys on which two sides disagree, for one hall and day."""
+
+    missing: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
+    extra: set[str] = field(default_factory=set)
+
+    @property
+    def keys(self) -> set[str]:
+        return self.missing | self.changed | self.extra
+
+    def failing(self, result: CheckResult, reason: str) -> CheckResult:
+        return replace(
+            result,
+            status="failed",
+            reason=reason,
+            missing=len(self.missing),
+            changed=len(self.changed),
+            extra=len(self.extra),
+            sample_keys=sorted(self.keys)[:SAMPLE_SIZE],
+        )
 
 
 NAMES = [column.name for column in fields(CheckResult)]
@@ -53,12 +82,21 @@ def record(connection: Connection, results: Sequence[CheckResult]) -> None:
         connection.execute(RECORD, [msgspec.json.encode(results).decode()])
 
 
-def forget_before(connection: Connection, table_name: str, site_id: int | None, day: date) -> None:
-    """A table with no days has one verdict, which moves along with today."""
+def record_observed(
+    connection: Connection, table: OdsTable, results: Sequence[CheckResult]
+) -> None:
+    """Records what reads of the API showed, and removes the results that this makes obsolete."""
+    record(connection, results)
+    # A snapshot has one verdict, which moves along with today.
+    same_day = "and newer.day = old.day and old.status <> 'passed'" if table.is_dated else ""
     connection.execute(
-        "delete from etl_admin.check_result where table_name = $1 and check_name = $2 "
-        "and site_id is not distinct from $3 and day < $4",
-        [table_name, MATCHES_API, site_id, day],
+        f"""
+        delete from etl_admin.check_result as old using etl_admin.check_result as newer
+        where old.table_name = $1 and newer.table_name = $1 {same_day}
+            and old.check_name in ($2, $3) and newer.check_name in ($2, old.check_name)
+            and newer.site_id is not distinct from old.site_id and newer.checked_at > old.checked_at
+        """,
+        [table.name, MATCHES_API, COMPLETE_READ],
     )
 
 
@@ -89,27 +127,53 @@ def refresh_set_aside(connection: Connection, table: OdsTable, calendar: Busines
 
 def findings(
     connection: Connection,
-    table_names: Iterable[str],
-    days: DayRange,
+    tables: Iterable[Table],
+    days: DayRange = ALL_DAYS,
     recorded_since: datetime | None = None,
+    halls: Sequence[int] = (),
 ) -> list[CheckResult]:
-    """The results other than passes on these days, and on any day if recorded since that time."""
+    """The results other than passes on these days, and on any day if recorded since that time.
+
+    `halls` leaves out the API's side of other halls, which are no longer read.
+    """
+    spans = {table.name: _verdict_days(table, days) for table in tables}
     rows = connection.execute(
         f"""
         select {COLUMNS} from etl_admin.check_result
-        where status <> 'passed' and table_name = any($1)
-            and (day between $2 and $3 or recorded_at >= $4)
+        inner join unnest($1::text[], $2::date[], $3::date[])
+            as asked (table_name, first_day, last_day) using (table_name)
+        where status <> 'passed' and (day between first_day and last_day or recorded_at >= $4)
+            and (site_id = any($5) or $5 = '{{}}' or check_name <> all($6)) is not false
         order by table_name, check_name, site_id, day
         """,
-        [list(table_names), days.first, days.last, recorded_since],
+        [
+            list(spans),
+            [span.first for span in spans.values()],
+            [span.last for span in spans.values()],
+            recorded_since,
+            list(halls),
+            [MATCHES_API, COMPLETE_READ],
+        ],
     )
     return [CheckResult(*row) for row in rows]
+
+
+def _verdict_days(table: Table, days: DayRange) -> DayRange:
+    if not table.is_dated:
+        return ALL_DAYS
+    is_monthly = isinstance(table, DerivedTable) and table.grain == "month"
+    return days.whole_months() if is_monthly else days
 
 
 class Finding(NamedTuple):
     table_name: str
     status: Status
-    text: str
+    # Where and why, ready to follow the name of the table.
+    detail: str
+
+    @property
+    def text(self) -> str:
+        return self.table_name + self.detail
 
 
 def summarise(results: Iterable[CheckResult]) -> list[Finding]:
@@ -120,11 +184,15 @@ def summarise(results: Iterable[CheckResult]) -> list[Finding]:
     summary = []
     for (table_name, status, reason, site_id), group in groups.items():
         ranges = as_ranges(result.day for result in group)
-        days = ", ".join(map(str, ranges[:SAMPLE_SIZE]))
-        days += " and later" if len(ranges) > SAMPLE_SIZE else ""
+        days = ", ".join(map(str, ranges[:SHOWN])) + (" and later" if ranges[SHOWN:] else "")
         hall = f", hall {site_id}" if site_id else ""
-        keys = [key for result in group for key in result.sample_keys][:SAMPLE_SIZE]
-        sample = f" Keys include {', '.join(dict.fromkeys(keys))}." if keys else ""
-        text = f"{table_name}{hall}, {days}: {(reason or status).rstrip('.')}.{sample}"
-        summary.append(Finding(table_name, status, text))
+        counts = {kind: sum(getattr(result, kind) for result in group) for kind in KINDS}
+        if group[0].check_name in (MATCHES_API, MATCHES_INPUTS):
+            amount = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+        else:
+            amount = f"{counts['changed']:,} in all" if counts["changed"] else ""
+        keys = list(dict.fromkeys(key for result in group for key in result.sample_keys))[:SHOWN]
+        sample = f" ({amount}, such as {', '.join(keys)})" if keys else ""
+        detail = f"{hall}, {days}: {(reason or status).rstrip('.')}{sample}."
+        summary.append(Finding(table_name, status, detail))
     return summary

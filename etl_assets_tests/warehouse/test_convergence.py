@@ -1,4 +1,4 @@
-"""Random edits, ranges, orders, interruptions and overlapping runs always end equal to a rebuild."""
+"""Random edits, ranges, orders, interruptions and overlapping runs end equal to a rebuild."""
 
 import copy
 import os

@@ -10,7 +10,7 @@ from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.simulator import MISSING, SMALL, Simulator
 from etl_assets.warehouse import ledger
-from etl_assets.warehouse.ods_load import load_ods
+from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.tally import Tally
 from etl_assets_tests.rig import CLOCK, DAYS, one_day
 
@@ -201,7 +201,7 @@ def test_an_older_read_never_undoes_a_newer_one(rig):
         rig.load(PAYMENTS)
 
         tally = Tally()
-        list(load_ods(rig.connection, slow, rig.settings.calendar, tally))
+        list(load_ods(rig.connection, slow, rig.settings.calendar, tally, LoadPolicy()))
 
     assert (tally.rows_written, tally.held_back) == (0, 3)
     assert history(rig, changed)[-1] == (2, False)

@@ -89,6 +89,27 @@ group by table_name, site_id, day;
 comment on view etl_admin.verdict is
 'Passed, failed or unverified, per table, hall and day: the worst of its check results.';
 
+create table etl_admin.repair (
+    table_name text not null,
+    site_id bigint,
+    day date not null,
+    keys text[] not null,
+    fruitless integer not null,
+    interrupted integer not null,
+    launched_at timestamptz,
+    unique nulls not distinct (table_name, day, site_id)
+);
+comment on table etl_admin.repair is
+'For each failed day: the keys seen to differ, and the repairs that did not cure it or did not end.';
+
+create table etl_admin.shown_failure (
+    table_name text not null,
+    day date not null,
+    primary key (table_name, day)
+);
+comment on table etl_admin.shown_failure is
+'The days that the UI was told had failed, so that it is told when they recover.';
+
 create table etl_admin.table_run (
     run_id text not null,
     table_name text not null,

@@ -1,17 +1,12 @@
-"""The settings and tables that the definitions are built from, and their names in Dagster."""
+"""The settings and the tables together: all that describes one warehouse."""
 
 from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
 from typing import Self
 
-import dagster as dg
-
-from etl_assets.days import SHANGHAI, DayRange
 from etl_assets.errors import UsageError
 from etl_assets.settings import Settings
 from etl_assets.tables.catalog import Catalog, load_catalog
-from etl_assets.tables.spec import ConfigTable, OdsTable, Table
+from etl_assets.tables.spec import ConfigTable, DerivedTable, OdsTable, Table
 from etl_assets.tables.table_file import suggestion
 
 
@@ -29,25 +24,15 @@ class Project:
             raise UsageError(f"Bad setting DISABLED_TABLES: {name} is not an ODS table.{hint}")
         return cls(settings, catalog)
 
-    @cached_property
-    def partitions(self) -> dg.PartitionsDefinition:
-        """One for every asset: differing definitions would split a backfill into many runs."""
-        return dg.DailyPartitionsDefinition(
-            start_date=str(self.settings.history_start),
-            timezone=SHANGHAI.key,
-            hour_offset=self.settings.business_day_start_hour,
-            end_offset=1,
-        )
+    @property
+    def entities(self) -> list[OdsTable]:
+        """The ODS tables that are fetched."""
+        return [t for t in self.catalog.of(OdsTable).values() if self.is_materialisable(t)]
 
     def is_materialisable(self, table: Table) -> bool:
         return (
             not isinstance(table, ConfigTable) and table.name not in self.settings.disabled_tables
         )
 
-
-def asset_key(table: Table) -> dg.AssetKey:
-    return dg.AssetKey([table.layer, table.name])
-
-
-def days_of(keys: dg.PartitionKeyRange) -> DayRange:
-    return DayRange(date.fromisoformat(keys.start), date.fromisoformat(keys.end))
+    def is_checked(self, table: Table) -> bool:
+        return self.is_materialisable(table) and isinstance(table, OdsTable | DerivedTable)

@@ -1,0 +1,100 @@
+"""The sensor that heals: it backfills the days that failed a check, and settles what is owed."""
+
+import time
+from collections import defaultdict
+
+import dagster as dg
+
+from etl_assets.days import DayRange, merged
+from etl_assets.errors import EtlError
+from etl_assets.orchestration import tags
+from etl_assets.orchestration.activity import is_writing
+from etl_assets.orchestration.dagster_internals import backfill_request, range_tags
+from etl_assets.orchestration.naming import asset_key, asset_keys, partitions
+from etl_assets.orchestration.resources import open_api, peek_at_warehouse
+from etl_assets.project import Project
+from etl_assets.quality import repairs
+from etl_assets.quality.api_probe import outage
+from etl_assets.settings import load_settings
+from etl_assets.tables.spec import OdsTable
+from etl_assets.warehouse import ledger
+from etl_assets.warehouse.connection import Connection, scalar
+from etl_assets.warehouse.verdicts import CheckResult
+
+SECONDS_BETWEEN_TICKS = 10
+SECONDS_BEFORE_SETTLING_AGAIN = 600
+
+
+def build_sensor(project: Project) -> dg.SensorDefinition:
+    @dg.sensor(
+        asset_selection=dg.AssetSelection.all(),
+        minimum_interval_seconds=SECONDS_BETWEEN_TICKS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description=__doc__,
+    )
+    def heal(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        with peek_at_warehouse(project) as connection:
+            if connection is None:
+                return dg.SkipReason("There is no warehouse yet.")
+            if is_writing(context.instance, connection):
+                return dg.SkipReason("Waiting for the work in flight.")
+            due = repairs.due_repairs(connection, project)
+            outages = _outages(project, connection, due)
+            if due := [result for result in due if result.table_name not in outages]:
+                repairs.note_launched(connection, due)
+                return _repair(project, due)
+            notes = [f"Not repairing until the API is back: {why}" for why in {*outages.values()}]
+            notes += [
+                f"Gave up on {name}, {', '.join(map(str, days))}: the same keys still differ "
+                f"after {repairs.MOST_TRIES} repairs."
+                for name, days in repairs.given_up(connection).items()
+            ]
+            return _settle(project, connection) or dg.SkipReason(
+                " ".join(notes) or "Nothing to repair, and nothing is owed."
+            )
+
+    return heal
+
+
+def _outages(project: Project, connection: Connection, due: list[CheckResult]) -> dict[str, str]:
+    tables = project.catalog.of(OdsTable)
+    newest = {result.table_name: result for result in due if result.table_name in tables}
+    if not newest:
+        return {}
+    try:
+        # Loaded afresh, because this process outlives the token that it started with.
+        with open_api(load_settings(), connection) as client:
+            found = {
+                name: outage(connection, client, tables[name], r) for name, r in newest.items()
+            }
+    except EtlError as error:
+        return dict.fromkeys(newest, str(error))
+    return {name: why for name, why in found.items() if why}
+
+
+def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:
+    days: dict[dg.AssetKey, list[DayRange]] = defaultdict(list)
+    for name, wrong in repairs.days_to_repair(due, project.settings.history).items():
+        for reached in project.catalog.with_descendants([name]):
+            key = asset_key(project.catalog[reached])
+            days[key] = merged([*days[key], *wrong])
+    halls = (r.site_id for r in due if isinstance(project.catalog[r.table_name], OdsTable))
+    return backfill_request(partitions(project), days, tags.for_halls(halls))
+
+
+def _settle(project: Project, connection: Connection) -> dg.RunRequest | None:
+    owing = [name for name in ledger.owed(connection) if name in project.catalog.tables]
+    loaded = ledger.loaded_span(connection)
+    if not owing or not loaded:
+        return None
+    # Any one day will do, since a build also builds all that its table owes.
+    history = project.settings.history
+    day = min(max(loaded.last, history.first), history.last)
+    # A table that cannot be built is tried again when it owes more, or after a while.
+    newest = scalar(connection, "select max(entry_id) from etl_admin.owed_days")
+    return dg.RunRequest(
+        run_key=f"owed-{newest}-{time.time() // SECONDS_BEFORE_SETTLING_AGAIN:.0f}",
+        asset_selection=asset_keys(project, project.catalog.with_descendants(owing)),
+        asset_check_keys=[],
+        tags=range_tags(DayRange(day, day)),
+    )
