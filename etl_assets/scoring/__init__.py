@@ -1,0 +1,1 @@
+"""What the score tables share. `docs/scores.md` gives the formulas."""
