@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from etl_assets.cli import check, cutoff, database, demo, init, run, table, up
+from etl_assets.cli import check, cutoff, database, demo, init, run, seed, table, up
 from etl_assets.cli.options import Env
 from etl_assets.errors import EtlError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, up.up, init.init, run.run, check.check, cutoff.cutoff):
+for command in (demo.demo, up.up, init.init, seed.seed, run.run, check.check, cutoff.cutoff):
     app.command()(command)
 app.add_typer(database.app, name="db")
 app.add_typer(table.app, name="table")

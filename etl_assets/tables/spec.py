@@ -9,6 +9,7 @@ Layer = Literal["ods", "dwd", "dws"]
 Shape = Literal["windowed", "snapshot", "per_day", "per_bill"]
 WindowStyle = Literal["site", "start_end", "range", "pay"]
 FieldType = Literal["integer", "decimal", "time", "text", "flag", "json"]
+Unit = Literal["yuan", "hours", "ratio"]
 
 SCHEMAS: Mapping[str, Layer] = {
     "billiards_ods": "ods",
@@ -147,6 +148,18 @@ class ImportTable(StoredTable):
 
 
 @dataclass(frozen=True)
+class Case:
+    """What holds for the rows of a configuration table that have one value in its `case_column`."""
+
+    # Optional columns. Those that only other cases name must be empty.
+    fills: tuple[str, ...]
+    may_fill: tuple[str, ...]
+    # What no two rows in force may share, where that is less than the table's key.
+    key: tuple[str, ...]
+    choices: Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
 class ConfigTable(StoredTable):
     key: tuple[str, ...]
     # A hall's rows replace the general rows that agree with them on these columns.
@@ -154,6 +167,15 @@ class ConfigTable(StoredTable):
     is_pay_rule: bool
     optional: tuple[str, ...]
     choices: Mapping[str, tuple[str, ...]]
+    units: Mapping[str, Unit]
+    minimums: Mapping[str, int]
+    may_be_empty: bool
+    # A row fills in exactly one of these columns.
+    one_of: tuple[str, ...]
+    # The lower and upper bound of steps that must cover 0 to infinity.
+    ladder: tuple[str, str] | None
+    case_column: str | None
+    cases: Mapping[str, Case]
 
 
 @dataclass(frozen=True)

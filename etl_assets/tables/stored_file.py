@@ -1,6 +1,8 @@
 """Reads `config/*.toml` and `imports/*.toml`: the tables whose rows people supply."""
 
-from etl_assets.tables.spec import Column, ConfigTable, ImportTable
+import msgspec
+
+from etl_assets.tables.spec import Case, Column, ConfigTable, ImportTable, Unit
 from etl_assets.tables.table_file import Name, Section, TableFile, TypeName
 
 RULE_COLUMNS = (
@@ -25,6 +27,15 @@ class _Column(Section, kw_only=True):
     about: str
     optional: bool = False
     choices: tuple[str, ...] = ()
+    unit: Unit | None = None
+    minimum: int | None = None
+
+
+class _Case(Section, kw_only=True):
+    fills: tuple[Name, ...] = ()
+    may_fill: tuple[Name, ...] = ()
+    key: tuple[Name, ...] = ()
+    choices: dict[Name, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
 
 class _ImportFile(Section, kw_only=True):
@@ -36,6 +47,11 @@ class _ConfigFile(_ImportFile, kw_only=True):
     key: tuple[Name, ...]
     replaces: tuple[Name, ...] | None = None
     pay_rule: bool = False
+    may_be_empty: bool = False
+    one_of: tuple[Name, ...] = ()
+    ladder: tuple[Name, Name] | None = None
+    case_column: Name | None = None
+    cases: dict[str, _Case] = msgspec.field(default_factory=dict)
 
 
 def read_import_table(file: TableFile) -> ImportTable:
@@ -46,7 +62,11 @@ def read_import_table(file: TableFile) -> ImportTable:
 
 def read_config_table(file: TableFile) -> ConfigTable:
     parsed = file.parse_toml(_ConfigFile)
-    optional = [name for name, column in parsed.columns.items() if column.optional]
+    columns = parsed.columns.items()
+    optional = [name for name, column in columns if column.optional]
+    choices = {name: column.choices for name, column in columns if column.choices}
+    if parsed.case_column:
+        choices[parsed.case_column] = tuple(parsed.cases)
     return ConfigTable(
         name=file.name,
         layer="dws",
@@ -56,8 +76,15 @@ def read_config_table(file: TableFile) -> ConfigTable:
         key=parsed.key,
         replaces=parsed.key if parsed.replaces is None else parsed.replaces,
         is_pay_rule=parsed.pay_rule,
-        optional=(*optional, "site_id", "effective_to", "note"),
-        choices={name: column.choices for name, column in parsed.columns.items() if column.choices},
+        optional=(*optional, "site_id", "effective_to", "is_example", "note"),
+        choices=choices,
+        units={name: column.unit for name, column in columns if column.unit},
+        minimums={"site_id": 1} | {name: c.minimum for name, c in columns if c.minimum is not None},
+        may_be_empty=parsed.may_be_empty,
+        one_of=parsed.one_of,
+        ladder=parsed.ladder,
+        case_column=parsed.case_column,
+        cases={name: Case(**msgspec.structs.asdict(case)) for name, case in parsed.cases.items()},
     )
 
 

@@ -1,0 +1,68 @@
+"""Turns a CSV file, however it was saved, into rows of text with their line numbers."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+
+from etl_assets.files.problems import BadFilesError, Problem
+
+# Left to choose among all encodings, the detector reads short Chinese files as Korean. The order
+# matters too: UTF-8 is often valid GB18030 as well (`¥` is `楼`), and seldom the other way round.
+ENCODINGS = ["utf_8", "utf_16", "gb18030"]
+DELIMITERS = ",;\t"
+HEADER_WITHIN_ROWS = 20
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_csv_rows(path: Path, is_column_name: Callable[[str], bool], max_bytes: int) -> list[Row]:
+    """The rows that are not blank. The delimiter is the one that lays bare most column names."""
+    text = _read_text(path, max_bytes)
+
+    def names_found(delimiter: str) -> int:
+        found = 0
+        with suppress(BadFilesError):
+            for row in islice(_rows(path, text, delimiter), HEADER_WITHIN_ROWS):
+                found += sum(map(is_column_name, row.cells))
+        return found
+
+    return list(_rows(path, text, max(DELIMITERS, key=names_found)))
+
+
+def _read_text(path: Path, max_bytes: int) -> str:
+    with path.open("rb") as file:
+        data = file.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise BadFilesError([Problem(path, f"the file is over the limit of {max_bytes:,} bytes.")])
+    # Rows of codes and numbers look like noise to the detector, so no degree of it disqualifies.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
+    match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
+    if match is None or "\0" in str(match):
+        message = "this is not text in UTF-8, UTF-16 or GB18030. Save it as CSV UTF-8."
+        raise BadFilesError([Problem(path, message)])
+    return str(match)
+
+
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
+    # Without `strict`, an unclosed quote would swallow the rest of the file into one cell.
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for raw in reader:
+            cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
+            if any(cells):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        message = f"this row is not valid CSV ({error}). Check its quotation marks."
+        raise BadFilesError([Problem(path, message, line)]) from None
