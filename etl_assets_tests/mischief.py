@@ -3,6 +3,8 @@
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 
+from etl_assets.days import DayRange
+
 # Per entity, a field that some figure or table shows.
 AMOUNTS = {
     "settlement_records": "tableChargeMoney",
@@ -57,3 +59,50 @@ class Mischief:
     def move(self, name, key, day):
         seconds = self.rng.choice([0, 86399, self.rng.randrange(86400)])
         self.sim.move(name, key, datetime.combine(day, time(8)) + timedelta(seconds=seconds))
+
+
+def plant_differences(rig, rng, days, count):
+    """Returns the (table, day) pairs that a check must then find wrong, and no others."""
+    sim, mischief = rig.sim, Mischief(rig.sim, rng, days)
+    kinds = ["late", "edited", "moved", "deleted", "restored", "swapped", "ods", "dwd"]
+    plan, taken = [], set()
+    while len(plan) < count:
+        kind = kinds[len(plan) % len(kinds)]
+        # Damage shows downstream too; nothing reads stock movements, so it stops there.
+        name = "goods_stock_movements" if kind == "dwd" else rng.choice(list(AMOUNTS))
+        day, other_day = rng.sample(list(days), 2)
+        records = sim.records(name, day=day)
+        if len(records) > 2 and not taken & {(name, day), (name, other_day)}:
+            taken |= {(name, day), (name, other_day)}
+            plan.append((kind, name, day, other_day, *(sim.key_of(name, r) for r in records[:2])))
+
+    for kind, name, day, _, key, _ in plan:
+        if kind in ("restored", "swapped"):
+            sim.delete(name, key)
+            rig.load(name, days=DayRange(day, day))
+    rig.build()
+
+    wrong = set()
+    for kind, name, day, other_day, key, other_key in plan:
+        wrong.add(("dwd_goods_stock_movement" if kind == "dwd" else name, day))
+        if kind == "late":
+            noon = datetime.combine(day, time(12))
+            sim.move(name, sim.add(name, rig.site_id), noon)
+        elif kind == "edited":
+            mischief.change(name, key)
+        elif kind == "moved":
+            mischief.move(name, key, other_day)
+            wrong.add((name, other_day))
+        elif kind in ("restored", "swapped"):
+            sim.restore(name, key)
+        elif kind == "ods":
+            damage = f"update billiards_ods.{name} set payload = '{{}}' where record_key = $1"
+            rig.connection.execute(damage, [str(key)])
+        elif kind == "dwd":
+            damage = (
+                "delete from billiards_dwd.dwd_goods_stock_movement where stock_movement_id = $1"
+            )
+            rig.connection.execute(damage, [key])
+        if kind in ("deleted", "swapped"):
+            sim.delete(name, other_key)
+    return wrong

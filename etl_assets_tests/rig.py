@@ -14,6 +14,9 @@ from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
 from etl_assets.files.seed_files import read_seed_folder
+from etl_assets.quality.api_check import check_against_api
+from etl_assets.quality.count_check import check_counts
+from etl_assets.quality.rebuild_check import check_against_inputs
 from etl_assets.settings import Settings
 from etl_assets.tables.catalog import load_catalog
 from etl_assets.tables.spec import DerivedTable, OdsTable
@@ -100,6 +103,28 @@ class Rig:
     def run(self, days=DAYS):
         """Builds only what the load made owed, so a wrong reach shows."""
         return self.load(days=days) | self.build()
+
+    def check(self, *names, days=DAYS, counts=False):
+        """Checks the named tables, or all but tickets. Returns where and how they differ."""
+        calendar = self.settings.calendar
+        with FeiqiuClient(self.settings) as client:
+            for table in map(self.catalog.__getitem__, names or self.catalog.tables):
+                if isinstance(table, DerivedTable):
+                    check_against_inputs(self.connection, table, days, calendar)
+                elif isinstance(table, OdsTable) and counts and not table.is_tickets:
+                    check_counts(self.connection, client, table, days)
+                elif isinstance(table, OdsTable) and not table.is_tickets:
+                    check_against_api(self.connection, ApiSource(client, table, days), calendar)
+        return [
+            (r.table_name, r.day, r.missing, r.changed, r.extra)
+            for r in self.problems(*names)
+            if r.check_name in (verdicts.MATCHES_API, verdicts.MATCHES_INPUTS)
+        ]
+
+    def row_versions(self):
+        """Changes whenever a row is written, even with the same values."""
+        query = "select array_agg(xmin::text || ctid::text order by ctid) from {}"
+        return {table.name: self.value(query.format(table.relation)) for table in self.catalog}
 
     def import_rows(self, kind, *rows):
         """Stands in for a spreadsheet: each row has `biz_date` and the kind's own columns."""

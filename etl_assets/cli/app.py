@@ -28,8 +28,9 @@ def etl(_env: Env = None) -> None:
 
 
 def main() -> None:
-    # Being terminated unwinds like Ctrl-C, so that child processes are stopped too.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
+    # Being terminated unwinds like Ctrl-C, so that child processes are stopped too. Dagster copies
+    # SIGINT's handler to SIGTERM, and a shell's background jobs start with SIGINT ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
         app()

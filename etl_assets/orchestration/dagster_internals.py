@@ -47,7 +47,10 @@ def backfill_request(
         key: partitions.subset_with_partition_keys([str(day) for part in ranges for day in part])
         for key, ranges in days.items()
     }
-    return dg.RunRequest.for_asset_graph_subset(AssetGraphSubset(subsets), tags)
+    return dg.RunRequest.for_asset_graph_subset(
+        AssetGraphSubset(partitions_subsets_by_asset_key=subsets, non_partitioned_asset_keys=set()),
+        tags,
+    )
 
 
 def has_unfinished_backfill(instance: dg.DagsterInstance) -> bool:

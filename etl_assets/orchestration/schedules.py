@@ -95,16 +95,18 @@ def check_history(project: Project, context: Context, connection: Connection) ->
 
 
 def _schedule(project: Project, plan: Plan, cron: str, job: Any) -> dg.ScheduleDefinition:
-    def evaluate(context: Context) -> list[dg.RunRequest] | dg.SkipReason:
+    def evaluate(context: Context) -> Iterator[dg.RunRequest | dg.SkipReason]:
         try:
             project.settings.require_api()
         except UsageError as error:
-            return dg.SkipReason(str(error))
+            yield dg.SkipReason(str(error))
+            return
         with peek_at_warehouse(project) as connection:
             if connection is None:
-                return dg.SkipReason("There is no warehouse yet. Run `etl init`.")
+                yield dg.SkipReason("There is no warehouse yet. Run `etl init`.")
+                return
             requests = list(plan(project, context, connection))
-        return requests or dg.SkipReason("Nothing is due, or it is in flight already.")
+        yield from requests or [dg.SkipReason("Nothing is due, or it is in flight already.")]
 
     return dg.ScheduleDefinition(
         name=plan.__name__,

@@ -1,7 +1,6 @@
 """Serves the Dagster UI and runs its daemon, on loopback, until told to stop."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -49,15 +48,16 @@ def serving(settings: Settings, port: int) -> Iterator[subprocess.Popen[bytes]]:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    try:
-        _wait_until_answering(process, port, Path(log.name))
-        yield process
-    finally:
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(STOP_TIMEOUT)
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+    # The guard's input closes when we end, even by SIGKILL, and it then ends all of Dagster.
+    guard = ["sh", "-c", f"read _; kill -s KILL -- -{process.pid} 2>/dev/null"]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True):
+        try:
+            _wait_until_answering(process, port, Path(log.name))
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(STOP_TIMEOUT)
 
 
 def _wait_until_answering(process: subprocess.Popen[bytes], port: int, log: Path) -> None:

@@ -119,7 +119,9 @@ class _Survey:
             "select site_id, day from etl_admin.check_result "
             "where table_name = $1 and check_name = $2"
         )
-        read = dict(self._connection.execute(query, [table.name, MATCHES_API]).fetchall())
+        read: dict[int | None, date] = dict(
+            self._connection.execute(query, [table.name, MATCHES_API]).fetchall()
+        )
         if table.scope == "tenant":
             return read.get(None, date.min)
         return min(read.get(hall.site_id, hall.first_day) for hall in self._halls)

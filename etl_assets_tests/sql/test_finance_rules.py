@@ -175,7 +175,7 @@ def test_unknown_tables_and_areas_stay_in_the_structure_and_fail(hall):
     areas = hall.read(STRUCTURE, "category gross_amount", structure_type="AREA")
     assert areas == [("POOL", 100), ("UNMAPPED", 24)]
     unmapped = hall.read(AREAS, "area_name gross_amount", area_category="UNMAPPED")
-    assert dict(unmapped) == {"露台": 20, "UNMAPPED": 4}
+    assert dict(unmapped) == {"露台": 20, "UNKNOWN_TABLE": 4}
     assert hall.findings("failed") == {(AREAS, "area_is_mapped")}
 
 

@@ -84,12 +84,6 @@ def import_something(rig, rng):
     rig.import_rows("platform_settlements", common | {"platform": "p", "amount": 8, "fee": 1})
 
 
-def row_versions(rig):
-    """Changes whenever a row is written, even with the same values."""
-    query = "select array_agg(xmin::text || ctid::text order by ctid) from {}"
-    return {table.name: rig.value(query.format(table.relation)) for table in rig.catalog}
-
-
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_history_of_runs_converges(make_rig, seed):
     rng = random.Random(seed)
@@ -123,7 +117,7 @@ def test_any_history_of_runs_converges(make_rig, seed):
     assert_finance_equals_the_books(rig, DAYS)
     rig.assert_equals_a_rebuild()
 
-    before = row_versions(rig)
+    before = rig.row_versions()
     rig.load()
     rig.build(days=DAYS)
-    assert row_versions(rig) == before
+    assert rig.row_versions() == before

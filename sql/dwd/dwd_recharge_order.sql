@@ -19,17 +19,19 @@ select
     recharge.pay_time::timestamptz as pay_time,  -- When it was paid.
     (case when recharge.member_id > 0 then recharge.member_id end)::bigint as member_id,  -- The member.
     recharge.settle_type::bigint as settle_type,  -- The vendor's code for its kind.
-    coalesce(kind.meaning, 'UNMAPPED')::text as settle_kind,  -- RECHARGE, RECHARGE_REVERSAL or UNMAPPED.
+    coalesce(kind.meaning, 'UNMAPPED')::text as settle_kind,  -- RECHARGE, RECHARGE_REVERSAL, OTHER or UNMAPPED.
     recharge.is_first::bigint as is_first,  -- The vendor's code for a first top-up or a renewal.
     coalesce(turn.meaning, 'UNMAPPED')::text as first_or_renewal,  -- FIRST, RENEWAL or UNMAPPED.
     recharge.pay_amount::numeric(14, 2) as pay_amount,  -- Money paid, with the API's own sign.
     (case kind.meaning
         when 'RECHARGE' then recharge.pay_amount
         when 'RECHARGE_REVERSAL' then -abs(recharge.pay_amount)
+        when 'OTHER' then 0
     end)::numeric(14, 2) as cash_amount,  -- Money in, in yuan; negative for a reversal.
     (case kind.meaning
         when 'RECHARGE' then recharge.point_amount
         when 'RECHARGE_REVERSAL' then -abs(recharge.point_amount)
+        when 'OTHER' then 0
     end)::numeric(14, 2) as gift_amount  -- Balance given for free, in yuan; negative for a reversal.
 from billiards_ods.recharge_settlements_current as recharge
 left join billiards_dws.cfg_source_code_on(recharge.site_id, recharge.biz_date) as kind

@@ -9,15 +9,17 @@ dws_order_summary = "day"
 cfg_area_category = "day"
 
 [checks.area_is_mapped]
-about = "a sale's table is unknown, or its area is not in cfg_area_category"
+about = "a sale's area is not in cfg_area_category; for a table that the API no longer lists, add the area UNKNOWN_TABLE"
 where = "area_category = 'UNMAPPED'"
 */
-with by_area as (
+with sold as (
     select
         sale.site_id,
         sale.order_date,
-        sale.table_id is not null as has_table,
-        site_table.area_name,
+        case
+            when sale.table_id is null then 'NO_TABLE'
+            else coalesce(site_table.area_name, 'UNKNOWN_TABLE')
+        end as sale_area,
         count(*) as order_count,
         sum(sale.gross_amount) as gross_amount,
         sum(sale.coupon_amount) as coupon_amount,
@@ -34,31 +36,28 @@ with by_area as (
             and sale.pay_time >= site_table.scd2_start_time
             and sale.pay_time < site_table.scd2_end_time
     where sale.order_date between :first_day and :last_day
-    group by sale.site_id, sale.order_date, has_table, site_table.area_name
-),
-
-named as (
-    select *, case when has_table then 'UNMAPPED' else 'NO_TABLE' end as stand_in
-    from by_area
+    group by sale.site_id, sale.order_date, sale_area
 )
 
 select
-    named.site_id::bigint as site_id,  -- The hall.
-    named.order_date::date as stat_date,  -- The business day.
-    coalesce(area.area_category, named.stand_in)::text as area_category,  -- By that day's mapping, or NO_TABLE, or UNMAPPED.
-    coalesce(named.area_name, named.stand_in)::text as area_name,  -- The area, or NO_TABLE, or UNMAPPED if the table is unknown or has no area.
-    named.order_count::integer as order_count,  -- Sales.
-    named.gross_amount::numeric(18, 2) as gross_amount,  -- Their gross.
-    named.coupon_amount::numeric(18, 2) as coupon_amount,  -- Covered by coupons. What the coupons were sold for is known only for the whole hall.
-    named.discount_member::numeric(18, 2) as discount_member,  -- Member discounts.
-    named.discount_manual::numeric(18, 2) as discount_manual,  -- Manual discounts.
-    named.discount_rounding::numeric(18, 2) as discount_rounding,  -- Rounded off.
-    named.discount_gift_card::numeric(18, 2) as discount_gift_card,  -- Paid from gifted balances.
-    named.discount_unexplained::numeric(18, 2) as discount_unexplained,  -- Gross that nothing on the bills accounts for.
-    named.discount_at_face_value::numeric(18, 2) as discount_at_face_value,  -- Those six together.
+    sold.site_id::bigint as site_id,  -- The hall.
+    sold.order_date::date as stat_date,  -- The business day.
+    coalesce(
+        area.area_category, case sold.sale_area when 'NO_TABLE' then 'NO_TABLE' else 'UNMAPPED' end
+    )::text as area_category,  -- By that day's mapping, or NO_TABLE, or UNMAPPED.
+    sold.sale_area::text as area_name,  -- The area, or NO_TABLE, or UNKNOWN_TABLE if the table is unknown or has no area.
+    sold.order_count::integer as order_count,  -- Sales.
+    sold.gross_amount::numeric(18, 2) as gross_amount,  -- Their gross.
+    sold.coupon_amount::numeric(18, 2) as coupon_amount,  -- Covered by coupons. What the coupons were sold for is known only for the whole hall.
+    sold.discount_member::numeric(18, 2) as discount_member,  -- Member discounts.
+    sold.discount_manual::numeric(18, 2) as discount_manual,  -- Manual discounts.
+    sold.discount_rounding::numeric(18, 2) as discount_rounding,  -- Rounded off.
+    sold.discount_gift_card::numeric(18, 2) as discount_gift_card,  -- Paid from gifted balances.
+    sold.discount_unexplained::numeric(18, 2) as discount_unexplained,  -- Gross that nothing on the bills accounts for.
+    sold.discount_at_face_value::numeric(18, 2) as discount_at_face_value,  -- Those six together.
     round(
-        named.discount_at_face_value / nullif(named.gross_amount, 0), 4
+        sold.discount_at_face_value / nullif(sold.gross_amount, 0), 4
     )::numeric as discount_ratio  -- That as a part of the area's gross. NULL when the gross is zero.
-from named
-left join billiards_dws.cfg_area_category_on(named.site_id, named.order_date) as area
-    on named.area_name = area.area_name
+from sold
+left join billiards_dws.cfg_area_category_on(sold.site_id, sold.order_date) as area
+    on sold.sale_area = area.area_name
