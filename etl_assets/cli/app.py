@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from etl_assets.cli import check, cutoff, database, demo, init, run, seed, table, up
+from etl_assets.cli import (
+    check,
+    cutoff,
+    database,
+    demo,
+    doctor,
+    init,
+    rejects,
+    run,
+    seed,
+    table,
+    up,
+)
 from etl_assets.cli.options import Env
 from etl_assets.errors import EtlError
 
@@ -16,7 +28,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, up.up, init.init, seed.seed, run.run, check.check, cutoff.cutoff):
+for command in (
+    demo.demo,
+    up.up,
+    init.init,
+    seed.seed,
+    run.run,
+    check.check,
+    cutoff.cutoff,
+    doctor.doctor,
+    rejects.rejects,
+):
     app.command()(command)
 app.add_typer(database.app, name="db")
 app.add_typer(table.app, name="table")

@@ -32,6 +32,7 @@ class _Field(Section, kw_only=True):
     required: bool = False
     may_be_null: bool = False
     personal: bool = False
+    mapped_in: str | None = None
 
 
 class _OdsFile(Section, kw_only=True):
@@ -81,6 +82,7 @@ def read_ods_table(file: TableFile) -> OdsTable:
                 required=field.required or name in (parsed.key, parsed.time),
                 may_be_null=field.may_be_null,
                 personal=field.personal,
+                mapped_in=field.mapped_in,
             )
             for name, field in parsed.fields.items()
         ),
@@ -108,3 +110,6 @@ def _validate(file: TableFile, parsed: _OdsFile) -> None:
     for name, field in parsed.fields.items():
         if field.personal and field.type != "text":
             raise file.error(f"{name} is personal, so its type must be text.", near=name)
+        if field.mapped_in and (field.personal or field.type not in ("integer", "text")):
+            message = f"{name} has mapped_in, so it must be an integer or text, and not personal."
+            raise file.error(message, near=name)

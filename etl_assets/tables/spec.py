@@ -39,6 +39,8 @@ class Field(Column):
     required: bool
     may_be_null: bool
     personal: bool
+    # The configuration table that gives the values their meaning, as `table` or `table/case`.
+    mapped_in: str | None
 
 
 @dataclass(frozen=True)

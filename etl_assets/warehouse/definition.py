@@ -29,7 +29,7 @@ def definition_of(table: Table, calendar: BusinessCalendar) -> Definition:
     if isinstance(table, OdsTable):
         layout = (
             (table.shape, table.scope, table.unwrap, table.site_field, table.key, table.time),
-            [replace(field, about="", personal=False) for field in table.fields],
+            [replace(field, about="", personal=False, mapped_in=None) for field in table.fields],
             table.volatile,
             calendar,
         )

@@ -1,0 +1,1 @@
+"""Compares the real API and the stored records with what the table files and mappings expect."""
