@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint bench converge heal lock
 
 install: .venv/installed
 	@scripts/install-programs postgres
@@ -26,6 +26,16 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/sqlfluff lint --processes 2 sql
+
+bench: install
+	$(BIN)/python benchmarks/history.py
+
+converge: install
+	CONVERGENCE_SEEDS=60 $(BIN)/pytest --numprocesses 2 etl_assets_tests/warehouse/test_convergence.py
+
+heal: install
+	HEAL_DIFFERENCES=100 HEAL_DAYS=365 $(BIN)/pytest -s etl_assets_tests/orchestration/test_daemon.py \
+		-k scattered
 
 lock: .venv/installed
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -100,7 +100,8 @@ class FieldExam:
     def _absent(self, field: Field) -> Iterator[Finding]:
         source, new_name = field.source, self._renamed.get(field.source)
         used_to_come = self._used_to_come(source)
-        fix = self._file.set_field(replace(field, source=new_name or BLANK))
+        formerly = (source, *field.formerly) if used_to_come else field.formerly
+        fix = self._file.set_field(replace(field, source=new_name or BLANK, formerly=formerly))
         if field.required:
             yield self._finding("problem", "missing_field", source, "They are set aside.", fix)
         elif new_name or (used_to_come and self._is_never_sent(source)):
@@ -137,19 +138,14 @@ class FieldExam:
         )
         if new_name:
             message += f" It may now be {new_name}: compare a record with the admin site."
-        evidence = []
-        if self._used_to_come(source):
-            evidence.append(
-                f"{source} used to come. After the correction, records still stored with it must "
-                f"be fetched again: etl run --table {self._table.name} --start DAY"
-            )
+        evidence = (f"{source} used to come.",) if self._used_to_come(source) else ()
         return Finding(
             severity,
             kind,
             message,
             field=source,
             candidates=tuple(candidates[:MOST_CANDIDATES]),
-            evidence=tuple(evidence),
+            evidence=evidence,
             fix=fix,
         )
 

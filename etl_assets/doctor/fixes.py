@@ -35,6 +35,7 @@ class SpecFile:
     def set_field(self, field: Field) -> Fix:
         entries = {
             "from": field.source,
+            "formerly": field.formerly,
             "type": field.kind,
             "required": field.required and field.name not in (self.table.key, self.table.time),
             "may_be_null": field.may_be_null,

@@ -19,6 +19,7 @@ from etl_assets.tables.spec import ConfigTable, OdsTable
 from etl_assets.warehouse.connection import Connection, connect, quoted, warehouse_dsn
 from etl_assets.warehouse.ddl import exists
 from etl_assets.warehouse.definition import definition_of, stored_definitions
+from etl_assets.warehouse.embedded import EmbeddedCluster
 
 OLDEST_VERSIONS = 200
 KEYS_SHOWN = 5
@@ -40,7 +41,7 @@ class SetAside:
 @contextmanager
 def read_only(settings: Settings) -> Iterator[Connection | None]:
     """None if the embedded database has not been created, which connecting would do."""
-    if settings.pg_dsn is None and not (settings.home / "postgres" / "data").exists():
+    if settings.pg_dsn is None and not EmbeddedCluster(settings.home).exists():
         yield None
         return
     with connect(warehouse_dsn(settings)) as connection:

@@ -129,7 +129,10 @@ class RecordParser:
                 return name if name is None or name in content else folded.get(name.lower())
 
             spelling = self._spellings[keys] = _Spelling(
-                fields=[find(field.source) for field in self.table.fields],
+                fields=[
+                    next(filter(None, map(find, (f.source, *f.formerly))), None)
+                    for f in self.table.fields
+                ],
                 site=find(self.table.site_field),
                 volatile=sorted({key for name in self.table.volatile if (key := find(name))}),
                 wrapper=find(self.table.unwrap),

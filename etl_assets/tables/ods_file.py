@@ -29,6 +29,7 @@ class _Field(Section, kw_only=True):
     type: FieldType
     about: str
     source: str | None = msgspec.field(default=None, name="from")
+    formerly: tuple[str, ...] = ()
     required: bool = False
     may_be_null: bool = False
     personal: bool = False
@@ -78,6 +79,7 @@ def read_ods_table(file: TableFile) -> OdsTable:
                 type=POSTGRES_TYPES[field.type],
                 about=field.about,
                 source=field.source or name,
+                formerly=field.formerly,
                 kind=field.type,
                 required=field.required or name in (parsed.key, parsed.time),
                 may_be_null=field.may_be_null,

@@ -35,6 +35,8 @@ class Field(Column):
     """A typed column of an ODS table, and the API field that it comes from."""
 
     source: str
+    # Names that the vendor used before, which older payloads still have.
+    formerly: tuple[str, ...]
     kind: FieldType
     required: bool
     may_be_null: bool

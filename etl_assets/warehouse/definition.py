@@ -29,9 +29,12 @@ def definition_of(table: Table, calendar: BusinessCalendar) -> Definition:
     if isinstance(table, OdsTable):
         layout = (
             (table.shape, table.scope, table.unwrap, table.site_field, table.key, table.time),
-            [replace(field, about="", personal=False, mapped_in=None) for field in table.fields],
+            [
+                (f.name, f.source, f.formerly, f.kind, f.required, f.may_be_null)
+                for f in table.fields
+            ],
             table.volatile,
-            calendar,
+            calendar.start_hour,
         )
     elif isinstance(table, DerivedTable):
         types = {column.name: column.type for column in table.columns}

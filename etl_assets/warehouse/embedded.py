@@ -34,9 +34,12 @@ class EmbeddedCluster:
         self._sockets = Path(f"/tmp/feiqiu-{os.geteuid()}-{digest}")
         self.dsn = f"postgresql://postgres@:5432/postgres?host={quote(str(self._sockets))}"
 
+    def exists(self) -> bool:
+        return (self._folder / "data").exists()
+
     def is_running(self) -> bool:
         answers = pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
-        return answers and self._folder.exists()
+        return answers and self.exists()
 
     def start(self) -> str:
         self._make_private(self._sockets)
@@ -45,7 +48,7 @@ class EmbeddedCluster:
         self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._home / "postgres.lock"):
             self._make_private(self._folder)
-            if not (self._folder / "data").exists():
+            if not self.exists():
                 self._create()
             if not self.is_running():
                 options = f"-k {self._sockets}"

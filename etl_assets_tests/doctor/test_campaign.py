@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from etl_assets.cli.app import app
 from etl_assets.tables.spec import BILLS, OdsTable
 from etl_assets_tests.doctor.commands import doctor, document, findings, own_tables
-from etl_assets_tests.rig import CATALOG, DAYS
+from etl_assets_tests.rig import CATALOG, DAYS, one_day
 from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_books
 
 RECHARGES, REFUNDS = "recharge_settlements", "refund_transactions"
@@ -128,7 +128,8 @@ def test_a_field_renamed_after_loading_is_recovered_with_no_request(rig):
     own_tables(rig)
     rig.run()
     rig.sim.behaviour.renamed_fields = {BILLS: {"payAmount": "shishou"}}
-    assert rig.load(BILLS)[BILLS].set_aside == len(rig.sim.records(BILLS))
+    tally = rig.load(BILLS, days=one_day(DAYS.last))[BILLS]
+    assert tally.set_aside == len(rig.sim.records(BILLS, day=DAYS.last))
     rig.build()
     report = doctor(rig, 1)
     assert findings(report, "set_aside").keys() == {BILLS}

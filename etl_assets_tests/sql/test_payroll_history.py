@@ -110,7 +110,7 @@ def test_a_changed_rule_changes_only_the_months_that_it_covers(hall):
     before = hall.slips(FEBRUARY)
     hall.rig.seed("cfg_performance_tier", TIER_HEADER, february, "new,0,,48,0.4,4,,2026-03-01,")
 
-    assert hall.rig.build()[PAYSLIPS].days_written == 1
+    assert catch_up(hall) == {MARCH}
     assert hall.slips(FEBRUARY) == before
     assert hall.column("gross_salary", MARCH) == {1: 120 * 50 + 1000, 2: 110 * 50 + 600}
     hall.rig.assert_equals_a_rebuild()
