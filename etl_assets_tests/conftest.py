@@ -19,6 +19,11 @@ for _name in [name for name in os.environ if name.lower() in Settings.model_fiel
     del os.environ[_name]
 
 
+def pytest_collection_modifyitems(items):
+    """The daemon's tests mostly wait for its ticks, so they start first, beside the others."""
+    items.sort(key=lambda item: item.path.name not in ("test_daemon.py", "test_browser.py"))
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A connection to a cluster that is in another time zone than the hall, as servers are."""

@@ -54,12 +54,12 @@ def check(
     checked = [catalog[name] for name in names]
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:
         errors = jobs.check(names, days, counts=counts)
-        found = remaining = findings(jobs.connection, checked, days, halls=settings.site_ids)
+        found = remaining = findings(jobs.connection, checked, days, settings=settings)
         if repair:
             failures = repairable(found, accept_deletes=accept_deletes)
             failures = [result for result in failures if result.missing or not missing_only]
             errors |= repair_and_recheck(jobs, failures, LoadPolicy(accept_deletes, missing_only))
-            remaining = findings(jobs.connection, checked, days, halls=settings.site_ids)
+            remaining = findings(jobs.connection, checked, days, settings=settings)
         notes = _notes(jobs, names, days, counts=counts)
 
     mode = "window" if start or end else "history"

@@ -7,6 +7,7 @@ from etl_assets.days import DayRange
 from etl_assets.orchestration.launch import RunReport, launcher
 from etl_assets.project import Project
 from etl_assets.warehouse.ods_load import LoadPolicy
+from etl_assets.warehouse.row_counts import silent_halls
 
 COUNTS = ("fetched", "added", "changed", "deleted", "set_aside", "held_back")
 
@@ -18,8 +19,12 @@ def run_with_display(
     began = time.monotonic()
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:
         report = jobs.load(names, days, LoadPolicy(accept_deletes))
+        has_read = any(table.name in report.tallies for table in project.entities)
+        silent = silent_halls(jobs.connection, project) if has_read and not report.errors else []
     _print_tallies(names, report)
     is_troubled = print_troubles(project.catalog, report.findings, report.errors)
+    for site_id in silent:
+        err.print(f"Warning: hall {site_id} has never returned a record. Check STORE_ID.")
     if report.skipped:
         err.print(f"Not run as a result: {len(report.skipped)} tables. They keep what they owe.")
     is_well = not is_troubled and not report.skipped

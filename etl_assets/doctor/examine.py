@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from functools import partial
 
 from etl_assets.days import now
 from etl_assets.doctor import codes, token
@@ -17,7 +16,7 @@ from etl_assets.feiqiu.errors import TokenError, UnreachableError
 from etl_assets.project import Project
 from etl_assets.settings import Settings
 from etl_assets.tables.spec import BILLS, OdsTable
-from etl_assets.warehouse.connection import API_LOCK, advisory_lock
+from etl_assets.warehouse.connection import api_turn
 
 BAD_SETTINGS = "settings"
 
@@ -56,7 +55,7 @@ def _describe(settings: Settings) -> str:
 def _examine_api(
     settings: Settings, tables: list[OdsTable], known: Known, report: Report
 ) -> dict[str, EndpointExam]:
-    lock = partial(advisory_lock, known.connection, API_LOCK) if known.connection else nullcontext
+    lock = api_turn(known.connection) if known.connection else nullcontext
     try:
         client = FeiqiuClient(settings, lock)
     except UsageError as error:

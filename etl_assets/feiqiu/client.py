@@ -35,10 +35,12 @@ class FeiqiuClient:
         self,
         settings: Settings,
         exclusive: Callable[[], AbstractContextManager[object]] = nullcontext,
+        attempts: int = ATTEMPTS,
     ) -> None:
         settings.require_api()
         self.settings = settings
         self.request_count = 0
+        self._attempts = attempts
         self._exclusive = exclusive
         self._base = str(settings.api_base).rstrip("/")
         self._token = settings.api_token.get_secret_value() if settings.api_token else ""
@@ -81,11 +83,11 @@ class FeiqiuClient:
         endpoint: str,
         body: Mapping[str, object],
         open_data: Callable[[Reply], Result],
-        attempts: int = ATTEMPTS,
+        attempts: int | None = None,
     ) -> Result:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError),
-            stop=tenacity.stop_after_attempt(attempts),
+            stop=tenacity.stop_after_attempt(attempts or self._attempts),
             wait=tenacity.wait_exponential(multiplier=self.settings.api_retry_wait),
             reraise=True,
         )
@@ -93,7 +95,7 @@ class FeiqiuClient:
             return retrying(lambda: open_data(self._post(endpoint, body)))
         except (TokenError, UnreachableError) as error:
             # The rest of the run fails at once and in the same words, not table by table.
-            if isinstance(error, TokenError) or attempts == ATTEMPTS:
+            if isinstance(error, TokenError) or attempts is None:
                 self._fatal = ApiError(str(error))
             raise
         except ApiError as error:

@@ -9,7 +9,7 @@ from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError
 from etl_assets.records import exact_json
 
 SUCCESS_CODES = ("0", "200")
-TOKEN_CODES = ("401", "403")
+TOKEN_REFUSED = "401"
 NULL = Raw(b"null")
 
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -37,7 +37,7 @@ def open_reply(body: bytes) -> Reply:
         what = "an HTML page" if is_html else "cut off or malformed"
         raise TransientError(f"the reply is {what}, not JSON") from None
     code = str(exact_json.decode(members.get("code", NULL)))
-    if code in TOKEN_CODES:
+    if code == TOKEN_REFUSED:
         raise TokenError
     if code not in SUCCESS_CODES:
         message = exact_json.decode(members.get("msg") or members.get("message") or b'""')

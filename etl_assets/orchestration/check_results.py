@@ -30,7 +30,7 @@ def check_events(
         yield dg.AssetCheckResult(passed=True, description="The open day is not compared.")
         return
     connection, calendar = context.resources.warehouse, project.settings.calendar
-    found = verdicts.findings(connection, [table], days, started_at, project.settings.site_ids)
+    found = verdicts.findings(connection, [table], days, started_at, project.settings)
     newest = calendar.last_closed_day() if table.is_dated else calendar.today()
     span = days if table.is_dated else DayRange(newest, newest)
     failed = sorted({result.day for result in found if result.status == "failed"})

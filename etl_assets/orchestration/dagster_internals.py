@@ -29,6 +29,11 @@ def prepare_process() -> None:
     warnings.filterwarnings("ignore", ".*partitions_def", dg.PreviewWarning)
 
 
+def reuse_connections(instance: dg.DagsterInstance) -> None:
+    """Outside its web server Dagster connects anew for each query, which halves a run's speed."""
+    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
+
+
 def range_tags(days: DayRange) -> dict[str, str]:
     """Make one run cover all of these partitions."""
     return {
@@ -47,10 +52,8 @@ def backfill_request(
         key: partitions.subset_with_partition_keys([str(day) for part in ranges for day in part])
         for key, ranges in days.items()
     }
-    return dg.RunRequest.for_asset_graph_subset(
-        AssetGraphSubset(partitions_subsets_by_asset_key=subsets, non_partitioned_asset_keys=set()),
-        tags,
-    )
+    subset = AssetGraphSubset(subsets)  # type: ignore[call-arg]
+    return dg.RunRequest.for_asset_graph_subset(subset, tags)
 
 
 def has_unfinished_backfill(instance: dg.DagsterInstance) -> bool:

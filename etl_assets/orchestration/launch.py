@@ -60,14 +60,15 @@ class Launcher:
         run_tags = tags.for_policy(policy) | tags.for_halls(site_ids)
         run_id, errors = self._execute(load_job(self.project, names), days, run_tags)
         tallies = run_tallies(self.connection, run_id)
-        halls = self.project.settings.site_ids
         finished = [self.project.catalog[name] for name in tallies if name not in errors]
         return RunReport(
             run_id=run_id,
             tallies=tallies,
             errors=errors,
             skipped=[name for name in names if name not in tallies and name not in errors],
-            findings=verdicts.findings(self.connection, finished, days, started_at, halls),
+            findings=verdicts.findings(
+                self.connection, finished, days, started_at, self.project.settings
+            ),
         )
 
     def check(self, names: list[str], days: DayRange, *, counts: bool = False) -> dict[str, str]:

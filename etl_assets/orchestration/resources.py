@@ -8,24 +8,16 @@ import dagster as dg
 from etl_assets.errors import EtlError
 from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.orchestration.activity import show_alive
+from etl_assets.orchestration.dagster_internals import reuse_connections
 from etl_assets.project import Project
-from etl_assets.settings import Settings
 from etl_assets.warehouse.connection import (
-    API_LOCK,
     Connection,
-    advisory_lock,
+    api_turn,
     connect,
     warehouse_dsn,
 )
 from etl_assets.warehouse.migrations import FORMAT_VERSION, stored_version
 from etl_assets.warehouse.schema import apply_schema
-
-
-@contextmanager
-def open_api(settings: Settings, connection: Connection) -> Iterator[FeiqiuClient]:
-    """A client that takes turns with every other run on this warehouse."""
-    with FeiqiuClient(settings, lambda: advisory_lock(connection, API_LOCK)) as client:
-        yield client
 
 
 @contextmanager
@@ -51,6 +43,8 @@ def build_resources(project: Project) -> dict[str, dg.ResourceDefinition]:
     # Neither has run config, so no secret can reach the UI or the event log through it.
     @dg.resource(description="A connection to the warehouse. It applies changed table files.")
     def warehouse(context: dg.InitResourceContext) -> Iterator[Connection]:
+        if context.instance:
+            reuse_connections(context.instance)
         with as_failure(), connect(warehouse_dsn(project.settings)) as connection:
             show_alive(connection, context.run.run_id if context.run else "")
             apply_schema(connection, project.catalog, project.settings.calendar)
@@ -58,7 +52,8 @@ def build_resources(project: Project) -> dict[str, dg.ResourceDefinition]:
 
     @dg.resource(description="The Feiqiu API.", required_resource_keys={"warehouse"})
     def feiqiu(context: dg.InitResourceContext) -> Iterator[FeiqiuClient]:
-        with as_failure(), open_api(project.settings, context.resources.warehouse) as client:
+        turn = api_turn(context.resources.warehouse)
+        with as_failure(), FeiqiuClient(project.settings, turn) as client:
             yield client
 
     return {"warehouse": warehouse, "feiqiu": feiqiu}

@@ -81,7 +81,7 @@ def fetch_tickets(project: Project, context: Context, connection: Connection) ->
 def check_recent_days(project: Project, _: Context, connection: Connection) -> Requests:
     """Checks the last seven closed days, and older ones that are failed or unverified."""
     if recent := agenda.recent_days(project.settings):
-        yield dg.RunRequest(tags=range_tags(recent))
+        yield dg.RunRequest(run_key=str(recent), tags=range_tags(recent))
     for days, names in agenda.unsettled_days(connection, project).items():
         yield _check(project, names, days)
 
@@ -106,7 +106,9 @@ def _schedule(project: Project, plan: Plan, cron: str, job: Any) -> dg.ScheduleD
                 yield dg.SkipReason("There is no warehouse yet. Run `etl init`.")
                 return
             requests = list(plan(project, context, connection))
-        yield from requests or [dg.SkipReason("Nothing is due, or it is in flight already.")]
+        yield from requests
+        if not requests:
+            yield dg.SkipReason("Nothing is due, or it is in flight already.")
 
     return dg.ScheduleDefinition(
         name=plan.__name__,

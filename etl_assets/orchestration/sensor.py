@@ -6,15 +6,13 @@ from collections import defaultdict
 import dagster as dg
 
 from etl_assets.days import DayRange, merged
-from etl_assets.errors import EtlError
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.activity import is_writing
 from etl_assets.orchestration.dagster_internals import backfill_request, range_tags
 from etl_assets.orchestration.naming import asset_key, asset_keys, partitions
-from etl_assets.orchestration.resources import open_api, peek_at_warehouse
+from etl_assets.orchestration.resources import peek_at_warehouse
 from etl_assets.project import Project
-from etl_assets.quality import repairs
-from etl_assets.quality.api_probe import outage
+from etl_assets.quality import api_probe, repairs
 from etl_assets.settings import load_settings
 from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse import ledger
@@ -39,7 +37,10 @@ def build_sensor(project: Project) -> dg.SensorDefinition:
             if is_writing(context.instance, connection):
                 return dg.SkipReason("Waiting for the work in flight.")
             due = repairs.due_repairs(connection, project)
-            outages = _outages(project, connection, due)
+            # Settings are loaded afresh, because this process outlives the token it began with.
+            outages = (
+                api_probe.outages(connection, load_settings(), project.catalog, due) if due else {}
+            )
             if due := [result for result in due if result.table_name not in outages]:
                 repairs.note_launched(connection, due)
                 return _repair(project, due)
@@ -54,22 +55,6 @@ def build_sensor(project: Project) -> dg.SensorDefinition:
             )
 
     return heal
-
-
-def _outages(project: Project, connection: Connection, due: list[CheckResult]) -> dict[str, str]:
-    tables = project.catalog.of(OdsTable)
-    newest = {result.table_name: result for result in due if result.table_name in tables}
-    if not newest:
-        return {}
-    try:
-        # Loaded afresh, because this process outlives the token that it started with.
-        with open_api(load_settings(), connection) as client:
-            found = {
-                name: outage(connection, client, tables[name], r) for name, r in newest.items()
-            }
-    except EtlError as error:
-        return dict.fromkeys(newest, str(error))
-    return {name: why for name, why in found.items() if why}
 
 
 def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:

@@ -48,7 +48,7 @@ def unsettled_days(connection: Connection, project: Project) -> dict[DayRange, l
     tables: dict[DayRange, list[str]] = defaultdict(list)
     for table in project.entities:
         if table.is_dated and not table.is_tickets:
-            found = verdicts.findings(connection, [table], older, halls=settings.site_ids)
+            found = verdicts.findings(connection, [table], older, settings=settings)
             days = as_ranges(r.day for r in found if r.check_name != verdicts.READABLE)
             for part in days:
                 tables[part].append(table.name)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from etl_assets.days import BusinessCalendar, DayRange, now
+from etl_assets.days import ONE_DAY, BusinessCalendar, DayRange, now
 from etl_assets.feiqiu.errors import ApiError
 from etl_assets.records.read import Source
 from etl_assets.warehouse import verdicts
@@ -28,6 +28,7 @@ class _Comparison:
 
     def __init__(self, connection: Connection, source: Source, calendar: BusinessCalendar) -> None:
         self.table = source.parser.table
+        self._parser = source.parser
         self.results: list[CheckResult] = []
         self.found: dict[Place, Discrepancy] = defaultdict(Discrepancy)
         started_at = now()
@@ -72,6 +73,10 @@ class _Comparison:
                     "missing" if place not in before else "changed" if place in after else "extra"
                 )
                 yield place, kind, record.key
+            # A load looks back only one day for a server that lists records by their opening.
+            opened = record.day and not was and self._parser.opening_day(record)
+            if record.day and opened and opened < record.day - ONE_DAY:
+                yield (record.asked_site_id, opened), "missing", record.key
         for stored in difference.gone:
             for place in places(stored.asked_site_id, stored.days):
                 yield place, "extra", stored.key

@@ -93,10 +93,11 @@ class _Survey:
         cutoff.newest_business_time = max(filter(None, times), default=None)
 
     def _add(self, table: Table, gaps: list[DayRange], verified: list[date | None]) -> Cutoff:
-        halls = [hall.site_id for hall in self._halls]
         not_passed = merged(
-            self._closed & (DayRange(result.day, result.day) if table.is_dated else self._closed)
-            for result in verdicts.findings(self._connection, [table], self._closed, halls=halls)
+            self._closed & verdicts.days_sharing_verdicts(table, DayRange(result.day, result.day))
+            for result in verdicts.findings(
+                self._connection, [table], self._closed, settings=self._settings
+            )
             if result.status != "warning"
         )
         cutoff = self.cutoffs[table.name] = Cutoff(

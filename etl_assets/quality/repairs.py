@@ -48,7 +48,9 @@ def days_to_repair(failures: Iterable[CheckResult], history: DayRange) -> dict[s
 def due_repairs(connection: Connection, project: Project) -> list[CheckResult]:
     """Call this when no repair is running: it takes stock of those that have ended."""
     checked = filter(project.is_checked, project.catalog)
-    failures = repairable(verdicts.findings(connection, checked, halls=project.settings.site_ids))
+    failures = repairable(
+        verdicts.findings(connection, checked, project.settings.history, settings=project.settings)
+    )
     with connection.transaction():
         rows = connection.execute("""
             delete from etl_admin.repair

@@ -95,6 +95,15 @@ class RecordParser:
         row[PROBLEM_AT] = "; ".join(problems) or None
         return row
 
+    def opening_day(self, record: Record) -> date | None:
+        """The business day of the record's earliest time, of whatever field."""
+        times = (
+            _or_none(read_time, value)
+            for field, value in zip(self.table.fields, record.values, strict=True)
+            if field.kind == "time"
+        )
+        return min(((time - self._day_start).date() for time in times if time), default=None)
+
     def content(self, payload: msgspec.Raw) -> dict[Any, Any]:
         """The record's own fields, under the names that the API used."""
         return self._unwrapped(payload)[0]

@@ -1,7 +1,7 @@
 """Connections, and the advisory locks by which runs take turns."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import psycopg
@@ -66,6 +66,11 @@ def advisory_lock(connection: Connection, name: str, *, shared: bool = False) ->
         # A lost connection has released it already, and its own error is the one to report.
         with suppress(psycopg.OperationalError):
             connection.execute(f"select pg_advisory_unlock{mode}(hashtextextended($1, 0))", key)
+
+
+def api_turn(connection: Connection) -> Callable[[], AbstractContextManager[None]]:
+    """What an API client holds while it calls, so that the rate limit holds across all runs."""
+    return lambda: advisory_lock(connection, API_LOCK)
 
 
 def scalar(connection: Connection, query: str, *parameters: object) -> Any:

@@ -10,17 +10,18 @@ from etl_assets.days import ALL_DAYS, DayRange, merged
 from etl_assets.records.read import Read, Source
 from etl_assets.records.record import Record
 from etl_assets.tables.spec import OdsTable
-from etl_assets.warehouse.connection import Connection, scalar
+from etl_assets.warehouse.connection import Connection, quoted, scalar
 from etl_assets.warehouse.ods_damage import damaged_keys
 
 MASS_DELETION_RECORDS = 10
 MASS_DELETION_SHARE = 0.3
+LONGEST_OPEN_DAYS = 28
 
-# The live records that a read of these halls ($1) and days ($2 to $3) should have returned.
+# The live records that a read of these halls ($1) and days ($2 to $3) may be expected to return.
 IN_SCOPE = """
     is_latest and not is_gone and asked_site_id = any($1) and (
         biz_date between $2 and $3
-        or biz_date is null and (asked_first_day >= $2 and asked_last_day <= $3) is not false
+        or biz_date is null and (asked_last_day >= $2 and asked_first_day <= $3) is not false
     )
 """
 
@@ -38,6 +39,8 @@ class Stored(NamedTuple):
     fetched_at: datetime
     is_gone: bool
     is_set_aside: bool
+    # The earliest of its times, which is the one that the server may be filtering on.
+    opened_at: datetime | None
 
     @property
     def days(self) -> DayRange | None:
@@ -146,10 +149,11 @@ def latest_versions(
 ) -> dict[str, Stored]:
     if not (wanted := list(keys)):
         return {}
+    times = quoted(f.name for f in table.fields if f.kind == "time" and table.time) or "null"
     rows = connection.execute(
         f"""
         select record_key, version_id, content_hash, biz_date, asked_site_id, asked_first_day,
-            asked_last_day, fetched_at, is_gone, problem is not null
+            asked_last_day, fetched_at, is_gone, problem is not null, least({times})
         from {table.relation} where is_latest and record_key = any($1)
         """,
         [wanted],
@@ -163,23 +167,34 @@ def _confirm(source: Source, read: Read, lacking: list[Stored], difference: Diff
     for stored in lacking:
         by_hall[stored.asked_site_id].append(stored)
     lacking_keys = {stored.key for stored in lacking}
+    # Nothing at all, where ODS holds records, casts doubt on the days that ODS lacks too.
+    suspect = [read.days] if read.days and not read.records else []
     absent: list[Stored] = []
     for site_id, of_hall in by_hall.items():
-        ranges = merged(stored.days for stored in of_hall if stored.days)
+        ranges = merged([*suspect, *filter(None, map(_days_to_search, of_hall))])
         for days in [*ranges] or (None,):
             second = source.read_again(site_id, days)
             for key, record in second.records.items():
                 # An undated stranger is left to the read of its own days, which can place it.
-                if record.day or key in lacking_keys:
+                if record.day or key in lacking_keys or suspect:
                     record.asked_days = record.asked_days if record.day else read.days
                     read.records[key] = record
             sought = [s for s in of_hall if not days or not s.days or days.covers(s.days)]
             if second.doubt:
                 difference.unconfirmed += [(stored, second.doubt) for stored in sought]
+                read.doubt = second.doubt if suspect else None
             else:
                 absent += sought
     difference.gone = [stored for stored in absent if stored.key not in read.records]
     difference.unconfirmed = [u for u in difference.unconfirmed if u[0].key not in read.records]
+
+
+def _days_to_search(stored: Stored) -> DayRange | None:
+    """From the day it was opened: a tab settled days later may be listed under that one."""
+    if stored.days is None or stored.opened_at is None:
+        return stored.days
+    opened = max(stored.opened_at.date(), stored.days.widened(LONGEST_OPEN_DAYS).first)
+    return DayRange(min(opened, stored.days.first), stored.days.last)
 
 
 def _refuse_mass_deletion(held: Mapping[date | None, int], difference: Difference) -> None:

@@ -75,13 +75,30 @@ def _apply(
     with connection.transaction():
         append_versions(connection, source.parser, calendar, read, found, tally)
         keep_site_profiles(connection, table.name, read)
-        _note_read(connection, table, read)
-        if not policy.missing_only:
-            verdicts.record_observed(connection, table, read_results(table, calendar, read, found))
+        if table.name == BILLS and read.days:
+            ledger.mark_loaded(connection, read.site_ids[0], read.days)
+        if table.scope == "tenant":
+            _adopt(connection, table, read)
+        if policy.missing_only:
+            return
+        verdicts.record_observed(connection, table, read_results(table, calendar, read, found))
+        # An incomplete read must not hold back an older one that has the records it lacked.
+        if not read.doubt:
+            days = list(read.days or [None])
+            connection.execute(NOTE_READ, [table.name, list(read.site_ids), days, read.started_at])
 
 
-def _note_read(connection: Connection, table: OdsTable, read: Read) -> None:
-    days = list(read.days or [None])
-    connection.execute(NOTE_READ, [table.name, list(read.site_ids), days, read.started_at])
-    if table.name == BILLS and read.days:
-        ledger.mark_loaded(connection, read.site_ids[0], read.days)
+def _adopt(connection: Connection, table: OdsTable, read: Read) -> None:
+    """A record can be found gone only through its hall, so it passes to one that is still read."""
+    connection.cursor().executemany(
+        f"update {table.relation} set asked_site_id = $1 "
+        "where is_latest and record_key = any($2) and asked_site_id <> all($3)",
+        [
+            (
+                site_id,
+                [r.key for r in read.records.values() if r.asked_site_id == site_id],
+                list(read.site_ids),
+            )
+            for site_id in read.site_ids
+        ],
+    )

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from etl_assets.days import BusinessCalendar, DayRange
 from etl_assets.records.read import Read, Source
 from etl_assets.tables.spec import OdsTable
-from etl_assets.warehouse.ods_difference import Difference
+from etl_assets.warehouse.ods_difference import Difference, Stored
 from etl_assets.warehouse.verdicts import COMPLETE_READ, MATCHES_API, CheckResult, Discrepancy
 
 REFUSED = "too many records vanished at once; if they really are gone, use --accept-deletes"
@@ -18,12 +18,16 @@ def read_results(
 ) -> list[CheckResult]:
     """The verdict on each day of a read, supposing that its arrivals and deletions are applied."""
     passes = _passes(table, calendar, read.site_ids, read.days, read.started_at)
+
+    def days_of(stored: Stored) -> list[date]:
+        return [day for day in stored.days or passes if day in passes]
+
     doubts = dict.fromkeys(passes, read.doubt) if read.doubt else {}
     for stored, doubt in difference.unconfirmed:
-        doubts |= dict.fromkeys(stored.days or passes, doubt)
+        doubts |= dict.fromkeys(days_of(stored), doubt)
     refused: dict[date, Discrepancy] = defaultdict(Discrepancy)
     for stored in difference.refused:
-        for day in stored.days or passes:
+        for day in days_of(stored):
             refused[day].extra.add(stored.key)
     return [
         *(_unverified(passes[day], doubt) for day, doubt in doubts.items()),

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges
+from etl_assets.settings import Settings
 from etl_assets.tables.spec import DerivedTable, OdsTable, Table
 from etl_assets.warehouse.connection import Connection, quoted
 
@@ -130,20 +131,19 @@ def findings(
     tables: Iterable[Table],
     days: DayRange = ALL_DAYS,
     recorded_since: datetime | None = None,
-    halls: Sequence[int] = (),
+    settings: Settings | None = None,
 ) -> list[CheckResult]:
     """The results other than passes on these days, and on any day if recorded since that time.
 
-    `halls` leaves out the API's side of other halls, which are no longer read.
+    With `settings`, comparisons of halls and days that are no longer read are left out.
     """
-    spans = {table.name: _verdict_days(table, days) for table in tables}
+    spans = {table.name: days_sharing_verdicts(table, days) for table in tables}
     rows = connection.execute(
         f"""
         select {COLUMNS} from etl_admin.check_result
         inner join unnest($1::text[], $2::date[], $3::date[])
             as asked (table_name, first_day, last_day) using (table_name)
         where status <> 'passed' and (day between first_day and last_day or recorded_at >= $4)
-            and (site_id = any($5) or $5 = '{{}}' or check_name <> all($6)) is not false
         order by table_name, check_name, site_id, day
         """,
         [
@@ -151,14 +151,20 @@ def findings(
             [span.first for span in spans.values()],
             [span.last for span in spans.values()],
             recorded_since,
-            list(halls),
-            [MATCHES_API, COMPLETE_READ],
         ],
     )
-    return [CheckResult(*row) for row in rows]
+    results = [CheckResult(*row) for row in rows]
+    return [result for result in results if not settings or _is_still_read(result, settings)]
 
 
-def _verdict_days(table: Table, days: DayRange) -> DayRange:
+def _is_still_read(result: CheckResult, settings: Settings) -> bool:
+    if result.check_name not in (MATCHES_API, COMPLETE_READ) or not settings.store_id:
+        return True
+    halls = settings.halls([result.site_id] if result.site_id else [])
+    return any(result.day >= max(hall.first_day, settings.history_start) for hall in halls)
+
+
+def days_sharing_verdicts(table: Table, days: DayRange) -> DayRange:
     if not table.is_dated:
         return ALL_DAYS
     is_monthly = isinstance(table, DerivedTable) and table.grain == "month"

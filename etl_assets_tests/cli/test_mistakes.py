@@ -87,6 +87,11 @@ def test_a_wrong_token(rig):
     )
 
 
+def test_a_hall_that_the_api_does_not_know(rig):
+    result = rig.etl("run", "--table", "site_tables_master", "--store-id", "12345")
+    assert "hall 12345 has never returned a record. Check STORE_ID." in result.stderr
+
+
 def test_a_port_in_use(rig):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert_one_message(rig.etl("up", "--port", taken.getsockname()[1]), 2, "Use --port")

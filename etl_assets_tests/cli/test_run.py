@@ -43,6 +43,8 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
     assert events["ASSET_MATERIALIZATION_PLANNED"][0] == len(tallies)
     assert events["ASSET_MATERIALIZATION"] == (len(tallies) * len(DAYS), len(tallies))
     assert "ASSET_CHECK_EVALUATION" not in events
+    sessions = rig.value("select sessions from pg_stat_database where datname = current_database()")
+    assert sessions < 6 * len(tallies)
 
 
 def test_a_failing_table_stops_only_its_descendants_and_can_be_disabled(rig):

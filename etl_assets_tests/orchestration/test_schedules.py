@@ -28,10 +28,10 @@ def rig(make_rig, days):
 
 
 def tick(rig, name, at=None):
-    definitions = build_definitions(Project(rig.settings, rig.catalog))
-    schedule = definitions.resolve_schedule_def(name)
-    assert schedule.execution_timezone == "Asia/Shanghai"
     with dg.instance_for_test(temp_dir=str(rig.home)) as instance:
+        definitions = build_definitions(Project(rig.settings, rig.catalog))
+        schedule = definitions.resolve_schedule_def(name)
+        assert schedule.execution_timezone == "Asia/Shanghai"
         context = dg.build_schedule_context(
             instance, at or datetime.now(SHANGHAI), repository_def=definitions.get_repository_def()
         )

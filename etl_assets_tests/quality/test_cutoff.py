@@ -67,3 +67,8 @@ def test_figures_name_the_disabled_tables_that_they_lack(rig):
     found = cutoffs(rig.connection, rig.settings, rig.catalog)
     assert found["dws_finance_monthly_profit"].lacks == ["refund_transactions"]
     assert found["dwd_payment"].lacks == []
+
+
+def test_a_failed_month_is_not_verified_though_history_begins_after_its_first_day(rig):
+    rig.run()
+    assert reach(rig, "dws_assistant_salary_calc") == (DAYS.last, None)

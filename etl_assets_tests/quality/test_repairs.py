@@ -5,6 +5,7 @@ import pytest
 
 from etl_assets.project import Project
 from etl_assets.quality import repairs
+from etl_assets.quality.api_probe import outages
 from etl_assets_tests.rig import one_day
 
 PAYMENTS, DAY = "payment_transactions", date(2026, 3, 2)
@@ -63,3 +64,20 @@ def test_what_a_load_cannot_cure_is_not_repaired(rig, keys):
     rig.check(PAYMENTS)
     assert [result.status for result in rig.problems()] == ["failed", "failed"]
     assert launch(rig) == []
+
+
+@pytest.mark.parametrize("setting", ["store_id", "history_start"])
+def test_a_day_that_is_no_longer_read_is_not_repaired(rig, keys, setting):
+    fail_again(rig, keys[0], 1)
+    rig.variables[setting] = f"{rig.site_id}@2026-03-03" if setting == "store_id" else "2026-03-03"
+    assert launch(rig) == []
+
+
+@pytest.mark.parametrize("fault", [None, "http_500", "empty"])
+def test_one_request_tells_whether_the_api_is_fit_to_repair_from(rig, keys, fault):
+    fail_again(rig, keys[0], 1)
+    rig.sim.requests.clear()
+    if fault:
+        rig.sim.fail(fault, times=None)
+    found = outages(rig.connection, rig.settings, rig.catalog, rig.problems())
+    assert (list(found), len(rig.sim.requests)) == ([PAYMENTS] if fault else [], 1)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from etl_assets.days import ALL_DAYS, DayRange
+from etl_assets.days import DayRange
 from etl_assets.simulator import SMALL, Simulator
 from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse import verdicts
@@ -116,5 +116,7 @@ class Hall:
     def findings(self, status):
         """The tables and checks with this status, in DWD and the finance and member tables."""
         names = [name for name in self.rig.catalog.tables if name.startswith("dwd_")]
-        found = verdicts.findings(self.rig.connection, [*names, *TABLES], ALL_DAYS)
+        found = verdicts.findings(
+            self.rig.connection, [self.rig.catalog[name] for name in (*names, *TABLES)]
+        )
         return {(r.table_name, r.check_name) for r in found if r.status == status}

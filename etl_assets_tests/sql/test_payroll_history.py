@@ -107,10 +107,10 @@ def test_a_changed_rule_changes_only_the_months_that_it_covers(hall):
     february = "old,0,,18,0.4,4,,2026-01-01,2026-02-28"
     hall.rig.seed("cfg_performance_tier", TIER_HEADER, february, "new,0,,8,0.4,4,,2026-03-01,")
     hall.rig.build()
-    before = hall.slips(FEBRUARY)
+    before = hall.column("gross_salary", FEBRUARY)
     hall.rig.seed("cfg_performance_tier", TIER_HEADER, february, "new,0,,48,0.4,4,,2026-03-01,")
 
     assert catch_up(hall) == {MARCH}
-    assert hall.slips(FEBRUARY) == before
+    assert hall.column("gross_salary", FEBRUARY) == before
     assert hall.column("gross_salary", MARCH) == {1: 120 * 50 + 1000, 2: 110 * 50 + 600}
     hall.rig.assert_equals_a_rebuild()

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from etl_assets.days import DayRange
 from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.simulator import MISSING, SMALL, Simulator
@@ -15,6 +16,7 @@ from etl_assets.warehouse.tally import Tally
 from etl_assets_tests.rig import CLOCK, DAYS, one_day
 
 PAYMENTS, MEMBERS = "payment_transactions", "member_profiles"
+BILLS, SALES = "settlement_records", "store_goods_sales_records"
 DAY = date(2026, 3, 2)
 
 
@@ -112,6 +114,51 @@ def test_a_spell_of_empty_replies_deletes_nothing(rig, times):
     rig.load(PAYMENTS)
     rig.sim.fail("empty", times=times)
     assert rig.load(PAYMENTS)[PAYMENTS].deleted == 0
+
+
+@pytest.mark.parametrize("times", [2, None])
+def test_an_empty_reply_for_a_day_that_ods_holds_discredits_the_whole_read(rig, times):
+    rig.load(SALES, days=one_day(date(2026, 3, 1)))
+    rig.sim.fail("empty", times=times)
+    march = DayRange(date(2026, 3, 1), DAYS.last)
+    rig.load(SALES, days=march)
+    if times:
+        assert rig.live_keys(SALES) >= {str(k) for day in march for k in keys(rig, SALES, day=day)}
+    assert verdicts(rig) == ([] if times else [(day, "unverified") for day in march])
+
+
+def test_a_tab_settled_days_later_survives_a_server_that_lists_by_opening_time(rig):
+    rig.sim.behaviour.window = "other"
+    rig.load(BILLS)
+    times = {"createTime": "2026-02-27 20:00:00", "payTime": "2026-03-02 12:00:00"}
+    key = rig.sim.add(BILLS, rig.site_id, **times)
+
+    for _, day, *_ in rig.check(BILLS):
+        rig.load(BILLS, days=one_day(day))
+    rig.load(BILLS, days=one_day(DAY))
+
+    assert str(key) in rig.live_keys(BILLS)
+    assert rig.check(BILLS) == []
+
+
+def test_a_record_with_no_readable_time_can_be_deleted_by_any_day_it_may_be_from(rig):
+    key = keys(rig, day=DAY)[0]
+    rig.sim.change(PAYMENTS, key, pay_time="soon")
+    rig.load(PAYMENTS)
+    rig.load(PAYMENTS, days=one_day(DAYS.last))
+    assert verdicts(rig) == [(date(2026, 3, day), "failed") for day in (1, 2, 3)]
+    rig.sim.delete(PAYMENTS, key)
+    rig.load(PAYMENTS, days=one_day(DAYS.last))
+    assert rig.problems() == []
+
+
+def test_members_are_still_followed_after_the_first_hall_is_left_out(make_rig):
+    rig = make_rig(Simulator(DAYS.first, CLOCK, halls=2, size=SMALL))
+    rig.load(MEMBERS)
+    rig.variables["store_id"] = str(rig.sim.site_ids[1])
+    rig.load(MEMBERS)
+    rig.sim.delete(MEMBERS, keys(rig, MEMBERS)[0])
+    assert rig.load(MEMBERS)[MEMBERS].deleted == 1
 
 
 def test_one_empty_reply_is_not_believed_on_a_first_load(rig):

@@ -60,4 +60,4 @@ select
     )::numeric as discount_ratio  -- That as a part of the area's gross. NULL when the gross is zero.
 from sold
 left join billiards_dws.cfg_area_category_on(sold.site_id, sold.order_date) as area
-    on sold.sale_area = area.area_name
+    on nullif(sold.sale_area, 'NO_TABLE') = area.area_name
