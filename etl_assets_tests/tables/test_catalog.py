@@ -2,7 +2,7 @@ import pytest
 
 from etl_assets.errors import UsageError
 from etl_assets.tables.catalog import load_catalog
-from etl_assets.tables.spec import OdsTable, Reach
+from etl_assets.tables.spec import DerivedTable, OdsTable, Reach
 from etl_assets_tests.rig import CATALOG
 
 GOOD = """/*
@@ -117,3 +117,10 @@ def test_a_cycle_through_our_tables_blames_the_users_file(tmp_path):
 def test_personal_data_cannot_leave_ods_unmasked(tmp_path, value, source):
     with pytest.raises(UsageError, match="personal data"):
         load(tmp_path, "dwd/dwd_phone.sql", LEAK.format(value=value, source=source))
+
+
+def test_only_readers_of_dimensions_ever_build_their_whole_history_again():
+    for table in CATALOG.of(DerivedTable).values():
+        everything = [name for name, reach in table.inputs.items() if reach.kind == "all"]
+        if table.day and everything:
+            assert any(name.startswith("dim_") for name in everything), table.name

@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -191,3 +192,12 @@ def test_no_figure_is_built_past_the_last_loaded_day(make_rig):
     rig.run(one_day(DAYS.last))
     assert max(rig.value(days)) == DAYS.last
     rig.assert_equals_a_rebuild()
+
+
+def test_the_guides_example_works(rig):
+    guide = (Path(__file__).parents[2] / "docs/own-tables.md").read_text()
+    write(rig, "dws/dws_daily_takings.sql", guide.split("```sql\n")[1].split("```")[0])
+    rig.init()
+    rig.build()
+    paid = sum(p["pay_amount"] for p in rig.sim.records(PAYMENTS) if p["pay_status"] == 2)
+    assert rig.value("select sum(amount) from billiards_dws.dws_daily_takings") == paid

@@ -8,6 +8,7 @@ grain = "month"
 
 [reach]
 assistant_service_records = "month"
+loaded_days = "month"
 */
 with set_aside as (
     select

@@ -8,6 +8,7 @@ day = "stat_date"
 recent_days = 35
 
 [reach]
+loaded_days = "day"
 cfg_index_parameters = "day"
 dwd_recharge_order = "later"
 dws_member_card_balance = "later"

@@ -8,6 +8,7 @@ day = "stat_date"
 recent_days = 35
 
 [reach]
+loaded_days = "day"
 cfg_index_parameters = "day"
 dwd_assistant_service_log = "later"
 import_recharge_commissions = "later"

@@ -5,6 +5,7 @@ day = "stat_date"
 recent_days = 35
 
 [reach]
+loaded_days = "day"
 cfg_index_parameters = "day"
 dws_member_activity = "day"
 
