@@ -22,6 +22,9 @@ retention:
   schedule:
     purge_after_days:
       skipped: 7
+python_logs:
+  # For server.log only. The event log has every step regardless.
+  python_log_level: WARNING
 telemetry:
   enabled: false
 nux:

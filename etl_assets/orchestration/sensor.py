@@ -21,6 +21,9 @@ from etl_assets.warehouse.verdicts import CheckResult
 
 SECONDS_BETWEEN_TICKS = 10
 SECONDS_BEFORE_SETTLING_AGAIN = 600
+# Dagster launches a run for each range at each depth of the graph. With more ranges than this, the
+# descendants are left out of the backfill, and a single run then builds all that they owe.
+MOST_RANGES = 8
 
 
 def build_sensor(project: Project) -> dg.SensorDefinition:
@@ -59,8 +62,10 @@ def build_sensor(project: Project) -> dg.SensorDefinition:
 
 def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:
     days: dict[dg.AssetKey, list[DayRange]] = defaultdict(list)
-    for name, wrong in repairs.days_to_repair(due, project.settings.history).items():
-        for reached in project.catalog.with_descendants([name]):
+    wrong_days = repairs.days_to_repair(due, project.settings.history)
+    is_scattered = len({part for wrong in wrong_days.values() for part in wrong}) > MOST_RANGES
+    for name, wrong in wrong_days.items():
+        for reached in [name] if is_scattered else project.catalog.with_descendants([name]):
             key = asset_key(project.catalog[reached])
             days[key] = merged([*days[key], *wrong])
     halls = (r.site_id for r in due if isinstance(project.catalog[r.table_name], OdsTable))
