@@ -6,11 +6,13 @@ import sys
 import typer
 
 from etl_assets.cli import (
+    archive,
     check,
     cutoff,
     database,
     demo,
     doctor,
+    ingest,
     init,
     rejects,
     run,
@@ -34,6 +36,8 @@ for command in (
     init.init,
     seed.seed,
     run.run,
+    archive.archive,
+    ingest.ingest,
     check.check,
     cutoff.cutoff,
     doctor.doctor,

@@ -5,6 +5,7 @@ import dagster as dg
 from etl_assets.orchestration.assets import build_assets
 from etl_assets.orchestration.checks import build_checks
 from etl_assets.orchestration.dagster_internals import prepare_process
+from etl_assets.orchestration.ingest_job import ingest_job
 from etl_assets.orchestration.io_manager import Progress, build_io_manager
 from etl_assets.orchestration.jobs import all_jobs
 from etl_assets.orchestration.resources import build_resources
@@ -16,7 +17,7 @@ from etl_assets.project import Project
 def build_definitions(project: Project) -> dg.Definitions:
     jobs = all_jobs(project)
     automation = dg.Definitions(
-        jobs=jobs.values(),
+        jobs=[*jobs.values(), ingest_job(project)],
         schedules=build_schedules(project, jobs),
         sensors=[build_sensor(project)],
     )

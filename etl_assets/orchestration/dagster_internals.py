@@ -2,13 +2,16 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import date
+from uuid import uuid4
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
+from dagster._core.events import DagsterEventBatchMetadata, StepMaterializationData
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 
 from etl_assets.days import DayRange
@@ -40,6 +43,24 @@ def range_tags(days: DayRange) -> dict[str, str]:
         "dagster/asset_partition_range_start": str(days.first),
         "dagster/asset_partition_range_end": str(days.last),
     }
+
+
+def report_materialised(
+    context: dg.OpExecutionContext, key: dg.AssetKey, days: Sequence[date]
+) -> None:
+    """In one batch. `context.log_event` would write each day on its own, thirty times slower."""
+    run, batch = context.run, str(uuid4())
+    for day in days:
+        event = dg.DagsterEvent(
+            dg.DagsterEventType.ASSET_MATERIALIZATION.value,
+            run.job_name,
+            step_key=context.op.name,
+            event_specific_data=StepMaterializationData(
+                dg.AssetMaterialization(key, partition=str(day))
+            ),
+        )
+        place = DagsterEventBatchMetadata(batch, is_end=day == days[-1])
+        context.instance.report_dagster_event(event, run.run_id, batch_metadata=place)
 
 
 def backfill_request(

@@ -7,10 +7,13 @@ from typing import Any
 
 import dagster as dg
 
+from etl_assets.archive.ingest import Outcome
 from etl_assets.days import DayRange, now
+from etl_assets.errors import EtlError
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.build import table_definitions
 from etl_assets.orchestration.dagster_internals import range_tags
+from etl_assets.orchestration.ingest_job import INGEST_OP, IngestConfig, ingest_job
 from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.jobs import check_job, load_job
@@ -47,6 +50,7 @@ class Launcher:
         self.project = project
         self.connection = connection
         self._instance = instance
+        self._progress = progress
         self._definitions = table_definitions(project, progress)
 
     def load(
@@ -75,6 +79,18 @@ class Launcher:
         """The verdicts go to the warehouse. Returns the errors of checks that could not run."""
         run_tags = {tags.COUNTS_ONLY: "true"} if counts else {}
         return self._execute(check_job(self.project, names), days, run_tags)[1]
+
+    def ingest(self, config: IngestConfig) -> tuple[str, Outcome]:
+        """Returns the run's id and what it did, also when some files failed it."""
+        outcomes: list[Outcome] = []
+        result = ingest_job(self.project, self._progress, outcomes.append).execute_in_process(
+            run_config={**QUIET, "ops": {INGEST_OP: {"config": config.model_dump()}}},
+            instance=self._instance,
+            raise_on_error=False,
+        )
+        if not outcomes:
+            raise EtlError(" ".join(_errors(result).values()))
+        return result.run_id, outcomes[0]
 
     def _execute(
         self, job: Any, days: DayRange, run_tags: Mapping[str, str]

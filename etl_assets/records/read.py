@@ -20,6 +20,8 @@ class Read:
     records: dict[str, Record]
     # Why records may be lacking. A read with a doubt deletes nothing and passes nothing.
     doubt: str | None = None
+    # Of a second read: nothing is taken from it but the records that were sought.
+    only_confirms: bool = False
 
 
 class Source(Protocol):

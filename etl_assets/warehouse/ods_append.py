@@ -83,5 +83,6 @@ def append_versions(
     tally.changed += changed
     tally.deleted += len(difference.gone)
     tally.set_aside += problems
-    tally.held_back += difference.held_back
+    tally.held_back += difference.held_back + difference.absences_held_back
+    tally.unchanged += len(read.records) - len(difference.arrived) - difference.held_back
     tally.days_written += len({day for days in changed_days for day in days or ()})

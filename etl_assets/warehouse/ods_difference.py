@@ -57,7 +57,9 @@ class Difference:
     refused: list[Stored] = field(default_factory=list)
     # Lacking from the read but not confirmed gone, with the reason.
     unconfirmed: list[tuple[Stored, str]] = field(default_factory=list)
+    # Older than what ODS knows: records that differ, and absences.
     held_back: int = 0
+    absences_held_back: int = 0
 
 
 def find_difference(
@@ -83,7 +85,7 @@ def find_difference(
     if not read.doubt:
         lacking = latest_versions(connection, table, hashes.keys() - read.records.keys()).values()
         believable = [stored for stored in lacking if not newer.cover(stored)]
-        difference.held_back += len(lacking) - len(believable)
+        difference.absences_held_back = len(lacking) - len(believable)
         _confirm(source, read, believable, difference)
     if len(difference.gone) > MASS_DELETION_RECORDS and not accept_deletes:
         query = f"select biz_date, count(*) from {table.relation} where {IN_SCOPE} group by 1"
@@ -176,7 +178,7 @@ def _confirm(source: Source, read: Read, lacking: list[Stored], difference: Diff
             second = source.read_again(site_id, days)
             for key, record in second.records.items():
                 # An undated stranger is left to the read of its own days, which can place it.
-                if record.day or key in lacking_keys or suspect:
+                if key in lacking_keys or ((record.day or suspect) and not second.only_confirms):
                     record.asked_days = record.asked_days if record.day else read.days
                     read.records[key] = record
             sought = [s for s in of_hall if not days or not s.days or days.covers(s.days)]

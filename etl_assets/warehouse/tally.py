@@ -1,6 +1,6 @@
 """What a run did to a table."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from datetime import datetime
 
 from etl_assets.warehouse.connection import Connection
@@ -15,6 +15,8 @@ class Tally:
     set_aside: int = 0
     held_back: int = 0
     days_written: int = 0
+    # For display only: it is not saved with the run.
+    unchanged: int = field(default=0, compare=False)
 
     @property
     def rows_written(self) -> int:
@@ -32,7 +34,7 @@ def save_tally(
     connection.execute(
         "insert into etl_admin.table_run "
         "values ($1, $2, $3, now(), $4, $5, $6, $7, $8, $9, $10, $11) on conflict do nothing",
-        [run_id, table_name, started_at, *astuple(tally), error],
+        [run_id, table_name, started_at, *astuple(tally)[:-1], error],
     )
 
 

@@ -1,10 +1,11 @@
 """Keeps tickets in step with bills: one for each live bill, fetched again when the bill changes."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 
 from etl_assets.days import BusinessCalendar, DayRange, now
 from etl_assets.records.read import Read, TicketOffice
+from etl_assets.records.record import RecordParser
 from etl_assets.tables.spec import BILLS, OdsTable
 from etl_assets.warehouse import verdicts
 from etl_assets.warehouse.connection import Connection
@@ -44,12 +45,30 @@ def load_tickets(
                 connection.execute(NOTE_REQUESTS, [table.name, list(read.records), versions])
             yield read
 
+    scope = (office.site_ids, office.days, now())
+    settle_tickets(connection, parser, calendar, *scope, tally, office.last_failure)
+
+
+def settle_tickets(
+    connection: Connection,
+    parser: RecordParser,
+    calendar: BusinessCalendar,
+    site_ids: list[int],
+    days: DayRange,
+    observed_at: datetime,
+    tally: Tally,
+    cause: str | None = None,
+) -> None:
+    """Deletes the tickets of bills that are gone, and records which days still lack some."""
+    table = parser.table
     with table_lock(connection, table, calendar), connection.transaction():
-        orphans = latest_versions(connection, table, _orphans(connection, table, office.days))
-        nothing = Read((), None, now(), BILLS, {})
+        orphans = latest_versions(connection, table, _orphans(connection, table, days))
+        # A deletion must not come before the version that it closes.
+        at = max([observed_at, *(orphan.fetched_at for orphan in orphans.values())])
+        nothing = Read((), None, at, BILLS, {})
         gone = Difference(gone=list(orphans.values()))
         append_versions(connection, parser, calendar, nothing, gone, tally)
-        check_tickets(connection, table, office.site_ids, office.days, office.last_failure)
+        check_tickets(connection, table, site_ids, days, cause)
 
 
 def days_wanting_tickets(

@@ -1,0 +1,1 @@
+"""JSON pages out of the API and into ODS: `etl archive` and `etl ingest`."""
