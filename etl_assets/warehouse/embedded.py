@@ -3,8 +3,10 @@
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -38,8 +40,7 @@ class EmbeddedCluster:
         return (self._folder / "data").exists()
 
     def is_running(self) -> bool:
-        answers = pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
-        return answers and self.exists()
+        return self._answers() and (self._folder / "data" / "postmaster.pid").exists()
 
     def start(self) -> str:
         self._make_private(self._sockets)
@@ -51,6 +52,7 @@ class EmbeddedCluster:
             if not self.exists():
                 self._create()
             if not self.is_running():
+                self._end_orphan()
                 options = f"-k {self._sockets}"
                 self._run("pg_ctl", "start", "-D", "{}/data", "-l", "{}/log", "-o", options)
         return self.dsn
@@ -59,6 +61,18 @@ class EmbeddedCluster:
         if self.is_running():
             self._run("pg_ctl", "stop", "-D", "{}/data", "-m", "fast")
         shutil.rmtree(self._sockets, ignore_errors=True)
+
+    def _answers(self) -> bool:
+        return pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
+
+    def _end_orphan(self) -> None:
+        """A server whose folder was deleted keeps the socket for up to a minute."""
+        lock = self._sockets / ".s.PGSQL.5432.lock"
+        if self._answers():
+            os.kill(int(lock.read_text().split()[0]), signal.SIGQUIT)
+            deadline = time.monotonic() + 30
+            while lock.exists() and time.monotonic() < deadline:
+                time.sleep(0.05)
 
     def _create(self) -> None:
         # Built aside and renamed, so that an interrupted first start leaves no half a cluster.
