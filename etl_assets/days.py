@@ -34,6 +34,9 @@ class DayRange:
     def covers(self, other: "DayRange") -> bool:
         return self.first <= other.first and other.last <= self.last
 
+    def spanning(self, other: "DayRange") -> "DayRange":
+        return DayRange(min(self.first, other.first), max(self.last, other.last))
+
     def widened(self, days: int) -> "DayRange":
         return DayRange(self.first - timedelta(days=days), self.last + timedelta(days=days))
 

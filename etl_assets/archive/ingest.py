@@ -98,6 +98,7 @@ class Ingest:
         self._progress = progress
         self._halls = project.settings.site_ids
         self._calendar = project.settings.calendar
+        self._history = project.settings.history
         self._tables = project.catalog.of(OdsTable)
         self._names = TableNames(self._tables.values())
         self._parsers = {name: RecordParser(t, self._calendar) for name, t in self._tables.items()}
@@ -162,7 +163,7 @@ class Ingest:
         parser, today = self._parsers[table.name], self._calendar.today()
         observed_at = self._request.observed_at or UNTIMED
         data, origin = folder.read(name), folder.label(name)
-        read = read_loose(data, origin, parser, self._halls, observed_at, today)
+        read = read_loose(data, origin, parser, self._halls, observed_at, self._history)
         tally = self.outcome.tallies[table.name]
         held_before = tally.held_back
         load = load_saved_tickets if table.is_tickets else load_fragment

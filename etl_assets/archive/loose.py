@@ -1,7 +1,7 @@
 """A file with no manifest: which table it is of, and what it shows of that table."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import datetime
 
 from etl_assets.archive.folders import BadFileError
 from etl_assets.archive.pages import action_of
@@ -38,7 +38,7 @@ def read_loose(
     parser: RecordParser,
     halls: Sequence[int],
     observed_at: datetime,
-    today: date,
+    history: DayRange,
 ) -> Read:
     """The read's days span those of its records. It may hold only part of each."""
     table = parser.table
@@ -57,8 +57,9 @@ def read_loose(
     _place_in_halls(parser, records)
     days = None
     if table.is_dated:
-        dated = [record.day for record in records if record.day and record.day <= today]
-        days = DayRange(min(dated, default=today), max(dated, default=today))
+        dated = [record.day for record in records if record.day and record.day <= history.last]
+        # With no time readable, its records may be from any day.
+        days = DayRange(min(dated), max(dated)) if dated else history
     for record in records:
         record.asked_days = days
     site_ids = tuple(sorted({record.asked_site_id for record in records}))

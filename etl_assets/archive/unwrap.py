@@ -69,7 +69,7 @@ def _unwrap(value: Raw, table: OdsTable) -> Iterator[Raw]:
     if _is_reply(members, table):
         yield from _of_reply(members, table)
     elif _is_listing(members, table):
-        yield from open_page(value, table.list_key).payloads
+        yield from _of_listing(value, table)
     else:
         yield value
 
@@ -86,8 +86,18 @@ def _of_reply(members: dict[str, Raw], table: OdsTable) -> Iterator[Raw]:
         yield from _of_reply(inner, table)
     elif table.is_tickets and _opens(data) != b"[":
         yield open_ticket(data)
+    elif _opens(data) == b"[":
+        yield from _unwrap(data, table)
     else:
-        yield from open_page(data, table.list_key).payloads
+        yield from _of_listing(data, table)
+
+
+def _of_listing(data: Raw, table: OdsTable) -> list[Raw]:
+    page = open_page(data, table.list_key)
+    others = [value for value in _folded(data).values() if _opens(value) == b"["]
+    if page.total and not page.payloads and any(map(_elements, others)):
+        raise BadFileError(f"has an empty {page.list_key} beside another list that is not empty")
+    return page.payloads
 
 
 def _is_known(value: Raw, table: OdsTable) -> bool:

@@ -28,8 +28,9 @@ def run_with_display(
     if report.skipped:
         err.print(f"Not run as a result: {len(report.skipped)} tables. They keep what they owe.")
     is_well = not is_troubled and not report.skipped
+    seconds = time.monotonic() - began
     outcome = "Done" if is_well else "Not all is well"
-    out.print(f"{outcome}: {days}, in {time.monotonic() - began:.1f} s (run {report.run_id[:8]}).")
+    out.print(f"{outcome}: {days} and what was owed, {seconds:.1f} s (run {report.run_id[:8]}).")
     return is_well
 
 

@@ -39,6 +39,7 @@ class SpecFile:
             "type": field.kind,
             "required": field.required and field.name not in (self.table.key, self.table.time),
             "may_be_null": field.may_be_null,
+            "positive": field.positive,
             "personal": field.personal,
             "mapped_in": field.mapped_in,
         }

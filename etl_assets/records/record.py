@@ -12,6 +12,7 @@ from etl_assets.records.values import READERS, UnreadableError, read_integer, re
 from etl_assets.tables.spec import ODS_RECORD_COLUMNS, OdsTable
 
 SITE_PROFILE = "siteprofile"
+KEYLESS = "?"
 ABSENT = object()
 PROBLEM_AT = [column.name for column in ODS_RECORD_COLUMNS].index("problem")
 Value = TypeVar("Value")
@@ -64,7 +65,7 @@ class RecordParser:
 
         # A record with no readable key is known by its content, so it is still stored only once.
         own_key = _or_none(self._readers[self._key_at], values[self._key_at])
-        key = f"?{content_hash}" if own_key is None else str(own_key)
+        key = KEYLESS + content_hash if own_key is None else str(own_key)
         day = time = None
         if self._time_at is not None:
             time = _or_none(read_time, values[self._time_at])
@@ -87,6 +88,9 @@ class RecordParser:
                     typed = read(value)
                 if typed is None and field.required and (value is ABSENT or not field.may_be_null):
                     raise UnreadableError("is missing")
+                if field.positive and isinstance(typed, int) and typed <= 0:
+                    typed = None
+                    raise UnreadableError("is not above 0")
             except UnreadableError as error:
                 problems.append(f"{field.source} {error}")
             row.append(typed)

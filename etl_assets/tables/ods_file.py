@@ -32,6 +32,7 @@ class _Field(Section, kw_only=True):
     formerly: tuple[str, ...] = ()
     required: bool = False
     may_be_null: bool = False
+    positive: bool = False
     personal: bool = False
     mapped_in: str | None = None
 
@@ -83,6 +84,7 @@ def read_ods_table(file: TableFile) -> OdsTable:
                 kind=field.type,
                 required=field.required or name in (parsed.key, parsed.time),
                 may_be_null=field.may_be_null,
+                positive=field.positive,
                 personal=field.personal,
                 mapped_in=field.mapped_in,
             )

@@ -40,6 +40,8 @@ class Field(Column):
     kind: FieldType
     required: bool
     may_be_null: bool
+    # For an id without which the record cannot count: the vendor writes 0 for "none".
+    positive: bool
     personal: bool
     # The configuration table that gives the values their meaning, as `table` or `table/case`.
     mapped_in: str | None

@@ -30,7 +30,7 @@ def definition_of(table: Table, calendar: BusinessCalendar) -> Definition:
         layout = (
             (table.shape, table.scope, table.unwrap, table.site_field, table.key, table.time),
             [
-                (f.name, f.source, f.formerly, f.kind, f.required, f.may_be_null)
+                (f.name, f.source, f.formerly, f.kind, f.required, f.may_be_null, f.positive)
                 for f in table.fields
             ],
             table.volatile,

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 
 from etl_assets.days import BusinessCalendar, as_ranges
 from etl_assets.records.read import Read
-from etl_assets.records.record import Record, RecordParser
+from etl_assets.records.record import KEYLESS, Record, RecordParser
 from etl_assets.tables.spec import BILLS, OdsTable
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import Connection
@@ -15,6 +15,7 @@ from etl_assets.warehouse.ods_append import append_versions
 from etl_assets.warehouse.ods_difference import (
     Difference,
     NewerReads,
+    Stored,
     add_arrivals,
     latest_versions,
 )
@@ -38,7 +39,9 @@ def load_fragment(
     table = parser.table
     with table_lock(connection, table, calendar), connection.transaction():
         found = _arrivals(connection, table, read, list(read.records.values()))
+        found.gone = _corrected_since(connection, table, read)
         append_versions(connection, parser, calendar, read, found, tally)
+        _note_sightings(connection, table, read, found)
         keep_site_profiles(connection, table.name, read)
         _withdraw_passes(connection, table, found)
         if table.name == BILLS:
@@ -70,7 +73,7 @@ def load_saved_tickets(
         found = _arrivals(connection, table, read, wanted)
         found.held_back += len(read.records) - len(wanted)
         append_versions(connection, parser, calendar, read, found, tally)
-        answered = [b for b in bills.values() if not b.is_gone and b.fetched_at <= read.started_at]
+        answered = [b for b in bills.values() if not b.is_gone and b.seen_at <= read.started_at]
         if answered and read.started_at != UNTIMED:
             keys, versions = [b.key for b in answered], [b.version_id for b in answered]
             connection.execute(NOTE_REQUESTS, [table.name, keys, versions])
@@ -94,6 +97,31 @@ def _arrivals(
         elif stored.is_gone or stored.content_hash != record.content_hash:
             found.held_back += 1
     return found
+
+
+def _corrected_since(connection: Connection, table: OdsTable, read: Read) -> list[Stored]:
+    """Keyless records that this same file once held. Nothing else can say that they are gone."""
+    rows = connection.execute(
+        f"select record_key from {table.relation} where is_latest and problem is not null "
+        "and not is_gone and starts_with(record_key, $1) and source_file = $2",
+        [KEYLESS, read.origin],
+    )
+    lacking = {key for (key,) in rows} - read.records.keys()
+    return list(latest_versions(connection, table, lacking).values())
+
+
+def _note_sightings(connection: Connection, table: OdsTable, read: Read, found: Difference) -> None:
+    """An unchanged record leaves no version, yet an older file must not change it afterwards."""
+    unchanged = read.records.keys() - {record.key for record, _ in found.arrived}
+    if unchanged and read.started_at != UNTIMED:
+        connection.execute(
+            """
+            insert into etl_admin.newest_sighting as known select $1, unnest($2::text[]), $3
+            on conflict (table_name, record_key) do update set seen_at = excluded.seen_at
+            where known.seen_at < excluded.seen_at
+            """,
+            [table.name, list(unchanged), read.started_at],
+        )
 
 
 def _withdraw_passes(connection: Connection, table: OdsTable, found: Difference) -> None:

@@ -43,8 +43,8 @@ def append_versions(
                 arrival_days.add(record.day)
             else:
                 # With its time unreadable, the day it was on before is the best guess there is.
-                if asked and stored and stored.days and asked.covers(stored.days):
-                    asked = stored.days
+                if asked and stored and (before := stored.days):
+                    asked = before if asked.covers(before) else asked.spanning(before)
                 changed_days.add(asked)
             yield (
                 *derived,

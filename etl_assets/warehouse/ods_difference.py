@@ -36,7 +36,7 @@ class Stored(NamedTuple):
     asked_site_id: int
     asked_first_day: date | None
     asked_last_day: date | None
-    fetched_at: datetime
+    seen_at: datetime
     is_gone: bool
     is_set_aside: bool
     # The earliest of its times, which is the one that the server may be filtering on.
@@ -121,7 +121,7 @@ class NewerReads:
         )
 
     def cover(self, version: Record | Stored) -> bool:
-        if isinstance(version, Stored) and version.fetched_at > self._started_at:
+        if isinstance(version, Stored) and version.seen_at > self._started_at:
             return True
         return (version.asked_site_id, version.day) in self._covered
 
@@ -155,10 +155,15 @@ def latest_versions(
     rows = connection.execute(
         f"""
         select record_key, version_id, content_hash, biz_date, asked_site_id, asked_first_day,
-            asked_last_day, fetched_at, is_gone, problem is not null, least({times})
-        from {table.relation} where is_latest and record_key = any($1)
+            asked_last_day, greatest(fetched_at, sighting.seen_at), is_gone,
+            problem is not null, least({times})
+        from {table.relation}
+        left join (
+            select record_key, seen_at from etl_admin.newest_sighting where table_name = $2
+        ) as sighting using (record_key)
+        where is_latest and record_key = any($1)
         """,
-        [wanted],
+        [wanted, table.name],
     )
     return {row[0]: Stored(*row) for row in rows}
 

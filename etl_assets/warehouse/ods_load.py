@@ -75,7 +75,7 @@ def _apply(
     with connection.transaction():
         append_versions(connection, source.parser, calendar, read, found, tally)
         keep_site_profiles(connection, table.name, read)
-        if table.name == BILLS and read.days:
+        if table.name == BILLS and read.days and (read.records or not read.doubt):
             ledger.mark_loaded(connection, read.site_ids[0], read.days)
         if table.scope == "tenant":
             _adopt(connection, table, read)

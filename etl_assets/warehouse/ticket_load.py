@@ -64,7 +64,7 @@ def settle_tickets(
     with table_lock(connection, table, calendar), connection.transaction():
         orphans = latest_versions(connection, table, _orphans(connection, table, days))
         # A deletion must not come before the version that it closes.
-        at = max([observed_at, *(orphan.fetched_at for orphan in orphans.values())])
+        at = max([observed_at, *(orphan.seen_at for orphan in orphans.values())])
         nothing = Read((), None, at, BILLS, {})
         gone = Difference(gone=list(orphans.values()))
         append_versions(connection, parser, calendar, nothing, gone, tally)

@@ -113,3 +113,32 @@ def test_zips_and_limits(rig, tmp_path, monkeypatch):
         assert problem in message and amounts(rig) == {}
     (tmp_path / "in.zip").write_bytes(nested[2])
     assert (ingest(rig, tmp_path / "in.zip").failures, amounts(rig)) == ({}, {1: 1})
+
+
+def test_a_file_that_changed_nothing_still_outranks_an_older_one(rig, tmp_path):
+    for amount, seen in ((1, "2026-04-01"), (1, "2026-04-20"), (2, "2026-04-10")):
+        ingest(rig, save(tmp_path / f"{PAYMENTS}.json", [payment(1, amount)]), observed_at=seen)
+    assert amounts(rig) == {1: 1}
+
+
+def test_a_record_whose_time_turns_unreadable_fails_the_day_it_was_on(rig, tmp_path):
+    ingest(rig, save(tmp_path / f"{PAYMENTS}.json", [payment(1)]))
+    path = save(tmp_path / f"{PAYMENTS}.json", [payment(1, pay_time="soon")])
+    ingest(rig, path, observed_at="2026-04-01")
+    assert [(result.day, result.status) for result in rig.problems()] == [(DAY, "failed")]
+
+
+def test_junk_goes_when_its_file_is_corrected(rig, tmp_path):
+    ingest(rig, save(tmp_path / f"{PAYMENTS}.json", [payment(1), None]))
+    assert len(rig.problems()) == 1
+    ingest(rig, save(tmp_path / f"{PAYMENTS}.json", [payment(1)]))
+    assert (rig.problems(), amounts(rig)) == ([], {1: 1})
+
+
+def test_pages_inside_data_are_opened_and_a_rival_list_is_not_ignored(rig, tmp_path):
+    pages = {"code": 0, "data": [{"total": 2, "list": [payment(n)]} for n in (1, 2)]}
+    rival = {"total": 1, "list": [], "records": [payment(3)]}
+    save(tmp_path / f"{PAYMENTS}_a.json", pages)
+    outcome = ingest(rig, save(tmp_path / f"{PAYMENTS}_b.json", rival).parent)
+    assert amounts(rig) == {1: 1, 2: 1}
+    assert "another list" in outcome.failures[str(tmp_path / f"{PAYMENTS}_b.json")]

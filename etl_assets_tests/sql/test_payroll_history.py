@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import pytest
 
+from etl_assets.days import DayRange
 from etl_assets.simulator import FULL, Simulator
 from etl_assets.warehouse import ledger
 from etl_assets_tests.sql import payroll_oracle as oracle
@@ -114,3 +115,16 @@ def test_a_changed_rule_changes_only_the_months_that_it_covers(hall):
     assert hall.column("gross_salary", FEBRUARY) == before
     assert hall.column("gross_salary", MARCH) == {1: 120 * 50 + 1000, 2: 110 * 50 + 600}
     hall.rig.assert_equals_a_rebuild()
+
+
+def test_a_payslip_says_whether_its_month_is_all_loaded(rig):
+    rig.seed_example()
+    rig.run(DayRange(FEBRUARY, date(2026, 3, 3)))
+    rows = rig.rows(f"select distinct salary_month, is_whole_month from billiards_dws.{PAYSLIPS}")
+    assert {tuple(row.values()) for row in rows} == {(FEBRUARY, True), (MARCH, False)}
+
+
+def test_a_service_by_assistant_0_is_set_aside_and_takes_no_rank(hall):
+    hall.serve(0, MARCH, 200)
+    catch_up(hall)
+    assert hall.column("gross_salary", MARCH) == {1: None, 2: None}

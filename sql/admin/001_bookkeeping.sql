@@ -44,6 +44,15 @@ create table etl_admin.newest_read (
 comment on table etl_admin.newest_read is
 'When the newest applied read of each table, hall and day began. A snapshot has no day.';
 
+create table etl_admin.newest_sighting (
+    table_name text not null,
+    record_key text not null,
+    seen_at timestamptz not null,
+    primary key (table_name, record_key)
+);
+comment on table etl_admin.newest_sighting is
+'When a loose file last showed a record unchanged. Such a file speaks for no whole day.';
+
 create table etl_admin.ticket_request (
     table_name text not null,
     bill_key text not null,
@@ -152,12 +161,12 @@ language sql immutable parallel safe
 return regexp_replace(
     regexp_replace(
         clear,
-        '((?:[0-9０-９][ .()-]{0,2}){3})(?:[0-9０-９][ .()-]{0,2}){4,}'
-        || '((?:[0-9０-９][ .-]?){3}[0-9０-９Xx])',
+        '((?:[0-9０-９][ 　._/()（）－—–·-]{0,3}){3})(?:[0-9０-９][ 　._/()（）－—–·-]{0,3}){4,}'
+        || '((?:[0-9０-９][ 　._/－—–·-]{0,3}){3}[0-9０-９Xx])',
         '\1****\2',
         'g'
     ),
-    '(?:[0-9０-９][ .()-]{0,2}){5,}([0-9０-９][ .-]?[0-9０-９])',
+    '(?:[0-9０-９][ 　._/()（）－—–·-]{0,3}){5,}([0-9０-９][ 　._/－—–·-]{0,3}[0-9０-９])',
     '****\1',
     'g'
 );

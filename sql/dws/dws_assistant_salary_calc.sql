@@ -7,6 +7,7 @@ day = "salary_month"
 grain = "month"
 
 [reach]
+loaded_days = "month"
 dws_assistant_salary_basis = "month"
 dws_assistant_monthly_summary = "month"
 cfg_performance_tier = "month"
@@ -128,9 +129,17 @@ earned as (
     where slip.withheld_reason is null
 ),
 
+loaded as (
+    select site_id, date_trunc('month', biz_date)::date as salary_month, count(*) as days_loaded
+    from billiards_ods.loaded_days
+    where biz_date between :first_day and :last_day
+    group by site_id, salary_month
+),
+
 payslip as (
     select *, greatest(base_pay + bonus_pay, guarantee) as course_pay
     from tiered
+    left join loaded using (site_id, salary_month)
     left join earned using (site_id, assistant_id, salary_month)
 )
 
@@ -165,6 +174,9 @@ select
     vacation_unlimited::boolean as vacation_unlimited,  -- The tier sets no limit on days off. NULL when withheld.
     seconds_to_next_tier::bigint as seconds_to_next_tier,  -- Effective time still needed. NULL in the top tier.
     next_tier_gain::numeric(18, 2) as next_tier_gain,  -- The gain advertised for reaching it; not pay. NULL in the top tier or when withheld.
+    coalesce(
+        salary_month + days_loaded::integer = salary_month + interval '1 month', false
+    )::boolean as is_whole_month,  -- Every day of the month is loaded. If not, this is only the pay so far.
     coalesce(is_example_rate or is_example_bonus, false)::boolean as is_example,  -- It rests on shipped example rules, so do not pay from it.
     coalesce(is_rank_bonus_in_doubt, false)::boolean as is_rank_bonus_in_doubt,  -- Another assistant's uncertain time could change the rank bonus.
     withheld_reason::text as withheld_reason  -- Why the pay is NULL. NULL when it is not withheld.
