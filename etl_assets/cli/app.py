@@ -12,6 +12,7 @@ from etl_assets.cli import (
     database,
     demo,
     doctor,
+    imports,
     ingest,
     init,
     rejects,
@@ -44,6 +45,7 @@ for command in (
     rejects.rejects,
 ):
     app.command()(command)
+app.command("import")(imports.import_)
 app.add_typer(database.app, name="db")
 app.add_typer(table.app, name="table")
 

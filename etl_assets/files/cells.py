@@ -8,6 +8,9 @@ from decimal import Decimal
 
 # A spreadsheet keeps this many digits of a number and writes zeros for the rest.
 SPREADSHEET_DIGITS = 15
+FEN = Decimal("0.01")
+# Far above any real line, and low enough that a float still tells one fen from the next.
+MAX_YUAN = 10_000_000
 FORMAT_AS_TEXT = "Format the column as text and type it again."
 
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)")
@@ -21,10 +24,14 @@ _DATES = (
     re.compile(r"([0-9]{4}) ?[-/.年] ?([0-9]{1,2}) ?[-/.月] ?([0-9]{1,2}) ?[日号]?" + _MIDNIGHT),
     re.compile(r"([0-9]{4})([0-9]{2})([0-9]{2})"),
 )
+# After a point the month needs both digits, since a spreadsheet makes 2026.1 of 2026.10.
+_MONTH = re.compile(r"([0-9]{4}) ?(?:[-/年]|\.(?=[0-9]{2})) ?([0-9]{1,2}) ?(?:月份?)?")
+_TIME_OF_DAY = re.compile(r"(?: +|T)([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?$")
 _YEAR_UNCLEAR = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{1,4}\b.*")
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "是"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "否"), False)
 _LONGEST_NUMBER = 40
+_FLOAT_NOISE = Decimal("1e-7")
 
 
 class CellError(ValueError):
@@ -32,7 +39,7 @@ class CellError(ValueError):
 
 
 def read_number(cell: str) -> Decimal:
-    text = _plain(cell)
+    text = plain(cell)
     if _SCIENTIFIC.fullmatch(text):
         raise CellError(f"is in scientific notation, which drops digits. {FORMAT_AS_TEXT}")
     if _GROUPED.fullmatch(text):
@@ -45,12 +52,12 @@ def read_number(cell: str) -> Decimal:
 
 
 def read_ratio(cell: str) -> Decimal:
-    text = _plain(cell)
+    text = plain(cell)
     return read_number(text[:-1]).scaleb(-2) if text.endswith("%") else read_number(text)
 
 
 def read_yuan(cell: str) -> Decimal:
-    text = _CURRENCY.sub(r"\1", _plain(cell))
+    text = _CURRENCY.sub(r"\1", plain(cell))
     if _POINT_OR_THOUSANDS.fullmatch(text):
         raise CellError("is ambiguous: its point may mark thousands. Write two decimals at most.")
     return read_number(text)
@@ -65,6 +72,18 @@ def read_integer(cell: str, bits: int = 64) -> int:
     return int(number)
 
 
+def whole_fen(amount: Decimal) -> Decimal:
+    """Drops what binary arithmetic leaves behind, as in 0.30000000000000004, and nothing more."""
+    if amount < -_FLOAT_NOISE:
+        raise CellError("is negative.")
+    if amount > MAX_YUAN:
+        raise CellError(f"is more than {MAX_YUAN:,} yuan.")
+    rounded = abs(amount.quantize(FEN))
+    if abs(amount - rounded) > _FLOAT_NOISE:
+        raise CellError("is finer than a fen. Round it, in a formula with ROUND(…, 2).")
+    return rounded
+
+
 def read_id(cell: str, known: Collection[int]) -> int:
     """An id need not be known, unless it is what a spreadsheet makes of one that is."""
     number = read_integer(cell)
@@ -77,7 +96,7 @@ def read_id(cell: str, known: Collection[int]) -> int:
 
 
 def read_date(cell: str) -> date:
-    text = _plain(cell)
+    text = plain(cell)
     for form in _DATES:
         if match := form.fullmatch(text):
             try:
@@ -89,8 +108,15 @@ def read_date(cell: str) -> date:
     raise CellError("is not a date like 2026-03-01.")
 
 
+def read_day_or_month(cell: str) -> date:
+    """A month alone is its 1st, and a time of day is dropped."""
+    text = _TIME_OF_DAY.sub("", plain(cell))
+    month = _MONTH.fullmatch(text)
+    return read_date(f"{month[1]}-{month[2]}-1" if month else text)
+
+
 def read_flag(cell: str) -> bool:
-    flag = _FLAGS.get(_plain(cell).casefold())
+    flag = _FLAGS.get(plain(cell).casefold())
     if flag is None:
         raise CellError("is neither true nor false.")
     return flag
@@ -98,12 +124,12 @@ def read_flag(cell: str) -> bool:
 
 def read_choice(cell: str, choices: Sequence[str]) -> str:
     for choice in choices:
-        if choice.casefold() == _plain(cell).casefold():
+        if choice.casefold() == plain(cell).casefold():
             return choice
     raise CellError(f"is not one of {', '.join(choices)}.")
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     """Half-width, and without the `'` or `="…"` that keeps a spreadsheet from converting it."""
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
     return re.sub(r"""^'|^="(.*)"$""", r"\1", text)

@@ -24,7 +24,9 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_csv_rows(path: Path, is_column_name: Callable[[str], bool], max_bytes: int) -> list[Row]:
+def read_csv_rows(
+    path: Path, is_column_name: Callable[[str], bool], max_bytes: int, max_rows: int
+) -> list[Row]:
     """The rows that are not blank. The delimiter is the one that lays bare most column names."""
     text = _read_text(path, max_bytes)
 
@@ -35,7 +37,10 @@ def read_csv_rows(path: Path, is_column_name: Callable[[str], bool], max_bytes: 
                 found += sum(map(is_column_name, row.cells))
         return found
 
-    return list(_rows(path, text, max(DELIMITERS, key=names_found)))
+    rows = list(islice(_rows(path, text, max(DELIMITERS, key=names_found)), max_rows + 1))
+    if len(rows) > max_rows:
+        raise BadFilesError([Problem(path, f"the file is over the limit of {max_rows:,} rows.")])
+    return rows
 
 
 def _read_text(path: Path, max_bytes: int) -> str:

@@ -13,17 +13,21 @@ class Problem(NamedTuple):
     # 0 when the problem is with the whole file.
     line: int = 0
     column: str = ""
+    sheet: str = ""
 
     def __str__(self) -> str:
-        line = f", line {self.line}" if self.line else ""
+        sheet = f", sheet {self.sheet}" if self.sheet else ""
+        line = f", {'row' if self.sheet else 'line'} {self.line}" if self.line else ""
         column = f", column {self.column}" if self.column else ""
-        return f"{self.file}{line}{column}: {self.message}"
+        return f"{self.file}{sheet}{line}{column}: {self.message}"
 
 
 class BadFilesError(UsageError):
     """Carries every problem found, so that one round of corrections is enough."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = sorted(dict.fromkeys(problems), key=lambda found: (found.file, found.line))
+        self.problems = sorted(
+            dict.fromkeys(problems), key=lambda found: (found.file, found.sheet, found.line)
+        )
         listed = "".join(f"\n  {problem}" for problem in self.problems)
         super().__init__(f"Nothing was loaded. Correct this and try again:{listed}")

@@ -45,10 +45,8 @@ def read_shipped_rules(table: ConfigTable) -> list[Rule]:
 def read_seed_file(table: ConfigTable, path: Path, known_ids: KnownIds | None = None) -> list[Rule]:
     names = [column.name for column in table.columns]
     required = [name for name in names if name not in table.optional]
-    raw_rows = read_csv_rows(path, lambda cell: column_name(cell) in names, MAX_BYTES)
+    raw_rows = read_csv_rows(path, lambda cell: column_name(cell) in names, MAX_BYTES, MAX_ROWS)
     rows, problems = name_cells(path, raw_rows, names, required)
-    if len(rows) + len(problems) > MAX_ROWS:
-        raise BadFilesError([Problem(path, f"the file is over the limit of {MAX_ROWS:,} rows.")])
     if not (rows or problems or table.may_be_empty):
         message = "this table cannot be empty. Add rows, or remove the file to leave it as it is."
         raise BadFilesError([Problem(path, message)])

@@ -10,6 +10,7 @@ Shape = Literal["windowed", "snapshot", "per_day", "per_bill"]
 WindowStyle = Literal["site", "start_end", "range", "pay"]
 FieldType = Literal["integer", "decimal", "time", "text", "flag", "json"]
 Unit = Literal["yuan", "hours", "ratio"]
+CellKind = Literal["day", "text", "choice", "yuan", "hall", "assistant", "member"]
 
 SCHEMAS: Mapping[str, Layer] = {
     "billiards_ods": "ods",
@@ -149,8 +150,31 @@ class StoredTable(Table):
 
 
 @dataclass(frozen=True)
+class SheetColumn:
+    """A column of a spreadsheet, and the table's column that it fills."""
+
+    name: str
+    cell: CellKind
+    # The English heading, the Chinese one, then any others in use.
+    headings: tuple[str, ...]
+    # The sheet may lack the column, and an empty cell is NULL.
+    optional: bool = False
+    empty_is_zero: bool = False
+    # Each is a stored value, then the other words for it.
+    choices: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
 class ImportTable(StoredTable):
-    pass
+    sheet_columns: tuple[SheetColumn, ...]
+
+    @property
+    def kind(self) -> str:
+        return self.name.removeprefix("import_")
+
+    @property
+    def amounts(self) -> list[SheetColumn]:
+        return [column for column in self.sheet_columns if column.cell == "yuan"]
 
 
 @dataclass(frozen=True)

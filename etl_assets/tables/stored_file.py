@@ -1,8 +1,18 @@
 """Reads `config/*.toml` and `imports/*.toml`: the tables whose rows people supply."""
 
+from typing import Annotated
+
 import msgspec
 
-from etl_assets.tables.spec import Case, Column, ConfigTable, ImportTable, Unit
+from etl_assets.tables.spec import (
+    Case,
+    CellKind,
+    Column,
+    ConfigTable,
+    ImportTable,
+    SheetColumn,
+    Unit,
+)
 from etl_assets.tables.table_file import Name, Section, TableFile, TypeName
 
 RULE_COLUMNS = (
@@ -14,11 +24,16 @@ RULE_COLUMNS = (
 )
 IMPORT_COLUMNS = (
     Column("import_id", "bigint", "The import that brought the row."),
-    Column("line", "integer", "The row's number in its file."),
+    Column("line", "integer", "The row's number in its file, counted on from sheet to sheet."),
     Column("source_file", "text", "The name of that file."),
     Column("site_id", "bigint", "The hall."),
     Column("biz_date", "date", "The business day, as written in the file."),
     Column("note", "text", "Free text about the row."),
+)
+SHEET_DAY = SheetColumn("biz_date", "day", ("date", "日期", "month", "月份"))
+SHEET_NOTE = SheetColumn("note", "text", ("note", "备注", "notes"), optional=True)
+SHEET_HALL = SheetColumn(
+    "site_id", "hall", ("site_id", "门店", "store_id", "hall", "门店ID", "门店名称"), optional=True
 )
 
 
@@ -38,12 +53,24 @@ class _Case(Section, kw_only=True):
     choices: dict[Name, tuple[str, ...]] = msgspec.field(default_factory=dict)
 
 
+class _ImportColumn(Section, kw_only=True):
+    type: TypeName
+    about: str
+    cell: CellKind
+    headings: Annotated[tuple[str, ...], msgspec.Meta(min_length=2)]
+    optional: bool = False
+    empty_is_zero: bool = False
+    choices: tuple[tuple[str, ...], ...] = ()
+
+
 class _ImportFile(Section, kw_only=True):
     purpose: str
+    columns: dict[Name, _ImportColumn]
+
+
+class _ConfigFile(Section, kw_only=True):
+    purpose: str
     columns: dict[Name, _Column]
-
-
-class _ConfigFile(_ImportFile, kw_only=True):
     key: tuple[Name, ...]
     replaces: tuple[Name, ...] | None = None
     pay_rule: bool = False
@@ -57,7 +84,12 @@ class _ConfigFile(_ImportFile, kw_only=True):
 def read_import_table(file: TableFile) -> ImportTable:
     parsed = file.parse_toml(_ImportFile)
     columns = (*IMPORT_COLUMNS, *_columns(parsed))
-    return ImportTable(file.name, "ods", parsed.purpose, file.path, columns)
+    own = [
+        SheetColumn(name, c.cell, c.headings, c.optional, c.empty_is_zero, c.choices)
+        for name, c in parsed.columns.items()
+    ]
+    sheet_columns = (SHEET_DAY, *own, SHEET_NOTE, SHEET_HALL)
+    return ImportTable(file.name, "ods", parsed.purpose, file.path, columns, sheet_columns)
 
 
 def read_config_table(file: TableFile) -> ConfigTable:
@@ -88,5 +120,5 @@ def read_config_table(file: TableFile) -> ConfigTable:
     )
 
 
-def _columns(parsed: _ImportFile) -> list[Column]:
+def _columns(parsed: _ImportFile | _ConfigFile) -> list[Column]:
     return [Column(name, column.type, column.about) for name, column in parsed.columns.items()]

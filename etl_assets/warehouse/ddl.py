@@ -56,7 +56,9 @@ def define_ods(connection: Connection, table: OdsTable) -> None:
 
 
 def define_import(connection: Connection, table: ImportTable) -> None:
-    undone = Column("undone_at", "timestamptz", "When the import was undone. NULL while it counts.")
+    undone = Column(
+        "undone_at", "timestamptz", "When it was undone or replaced. NULL if it counts."
+    )
     _create_or_extend(connection, table, (*table.columns, undone), "primary key (import_id, line)")
     connection.execute(f"""
         create or replace view {table.relation}_current as

@@ -1,0 +1,32 @@
+"""A sheet of cells, whichever format it was saved in."""
+
+from typing import NamedTuple
+
+MAX_BYTES = 10_000_000
+MAX_UNPACKED_BYTES = 50_000_000
+MAX_ROWS = 20_000
+# A sheet is read as one block from A1 to its last filled cell, however empty the block is.
+MAX_CELLS = 2_000_000
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    # A workbook stores it as a number, so it has no separators and may have lost digits.
+    is_number: bool = False
+    # It repeats the cell above, with which it is merged.
+    is_merged: bool = False
+    # Why the workbook holds no value for it. Goes on from `text`, as a `CellError` does.
+    fault: str = ""
+
+
+class SheetRow(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+
+class Sheet(NamedTuple):
+    # Empty for a text file.
+    name: str
+    # Those that are not blank.
+    rows: list[SheetRow]
+    is_hidden: bool = False

@@ -1,0 +1,75 @@
+"""Recognises the headings of an import's spreadsheet, in English or Chinese."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import permutations
+from typing import NamedTuple
+
+from etl_assets.files.cells import plain
+from etl_assets.files.sheet import SheetRow
+from etl_assets.tables.spec import ImportTable, SheetColumn
+
+# Only yuan. 金额(万元) must not pass for 金额.
+_UNIT = re.compile(r"[(\[/]\s*(?:单位:)?(?:元|人民币|yuan|rmb|cny|¥)\s*[)\]]?$")
+
+
+class Header(NamedTuple):
+    row: SheetRow
+    # By position. A heading that is not here is one that the import has no use for.
+    columns: dict[int, SheetColumn]
+    lacking: list[SheetColumn]
+
+    def heading(self, position: int) -> str:
+        cells = self.row.cells
+        return " ".join(cells[position].text.split()) if position < len(cells) else ""
+
+    def place(self, position: int) -> str:
+        """`C (金额)`."""
+        heading = self.heading(position)
+        return column_letters(position) + (f" ({heading})" if heading else "")
+
+    def repeated(self) -> Iterator[int]:
+        seen = set()
+        for position, column in self.columns.items():
+            if column in seen:
+                yield position
+            seen.add(column)
+
+
+def as_header(columns: tuple[SheetColumn, ...], row: SheetRow) -> Header:
+    """The row is the header if nothing is lacking."""
+    by_heading = _by_heading(columns)
+    found = {
+        position: column
+        for position, cell in enumerate(row.cells)
+        if (column := by_heading.get(_key(cell.text)))
+    }
+    return Header(row, found, [c for c in columns if not c.optional and c not in found.values()])
+
+
+def is_heading(table: ImportTable, text: str) -> bool:
+    return _key(text) in _by_heading(table.sheet_columns)
+
+
+def in_words(columns: list[SheetColumn]) -> str:
+    return ", ".join("{} ({})".format(*column.headings[:2]) for column in columns)
+
+
+def column_letters(position: int) -> str:
+    more, last = divmod(position, 26)
+    return (column_letters(more - 1) if more else "") + chr(ord("A") + last)
+
+
+@cache
+def _by_heading(columns: tuple[SheetColumn, ...]) -> dict[str, SheetColumn]:
+    """Each heading alone, and the English and Chinese ones side by side."""
+    return {
+        _key(heading): column
+        for column in columns
+        for heading in (*column.headings, *map(" ".join, permutations(column.headings[:2])))
+    }
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", _UNIT.sub("", plain(heading).casefold()))

@@ -1,0 +1,134 @@
+"""Opens a spreadsheet file of any supported format as sheets of cells, within the limits."""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+import python_calamine as calamine
+
+from etl_assets.errors import UsageError
+from etl_assets.files.csv_rows import read_csv_rows
+from etl_assets.files.problems import BadFilesError, Problem
+from etl_assets.files.sheet import (
+    MAX_BYTES,
+    MAX_CELLS,
+    MAX_ROWS,
+    MAX_UNPACKED_BYTES,
+    Cell,
+    Sheet,
+    SheetRow,
+)
+from etl_assets.files.xlsx_survey import Survey, survey_sheets
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xls")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+UNCALCULATED = Cell(
+    "=…", fault="is a formula saved without its result. Open the file in Excel or WPS and save it."
+)
+_DAMAGE = (calamine.CalamineError, BadZipFile, zlib.error, ParseError, KeyError, ValueError)
+
+# By row and column, from 0.
+Grid = dict[tuple[int, int], Cell]
+
+
+def read_sheets(path: Path, is_heading: Callable[[str], bool]) -> list[Sheet]:
+    suffixes = (*WORKBOOK_SUFFIXES, *TEXT_SUFFIXES)
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file.")
+    if path.suffix.lower() not in suffixes:
+        raise _refusal(path, f"only {', '.join(suffixes)} files are read. Save it as one of them.")
+    _check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        rows = read_csv_rows(path, is_heading, MAX_BYTES, MAX_ROWS)
+        return [Sheet("", [SheetRow(line, list(map(Cell, cells))) for line, cells in rows])]
+    try:
+        return list(_workbook_sheets(path, _surveys(path) if is_zipfile(path) else {}))
+    except calamine.PasswordError:
+        raise _refusal(path, "the workbook has a password. Save a copy without one.") from None
+    except _DAMAGE:
+        message = "this is not an Excel workbook, or it is damaged. Open it and save it as .xlsx."
+        raise _refusal(path, message) from None
+
+
+def _surveys(path: Path) -> dict[str, Survey]:
+    with ZipFile(path) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+        _check_limit(path, unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
+        surveys = survey_sheets(archive)
+    _check_extent(path, *((survey.filled_rows, survey.area) for survey in surveys.values()))
+    return surveys
+
+
+def _workbook_sheets(path: Path, surveys: Mapping[str, Survey]) -> Iterator[Sheet]:
+    extents: list[tuple[int, int]] = []
+    # From a stream the format is told by content, so an .xlsx that is named .xls opens too.
+    with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
+        for about in book.sheets_metadata:
+            if about.typ != calamine.SheetTypeEnum.WorkSheet:
+                continue
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+            last_row, last_column = sheet.end or (0, 0)
+            area = (last_row + 1) * (last_column + 1)
+            _check_extent(path, *extents, (0, area))
+            rows = _rows(_grid(sheet, surveys.get(about.name)))
+            extents.append((len(rows), area))
+            _check_extent(path, *extents)
+            yield Sheet(about.name, rows, about.visible != calamine.SheetVisibleEnum.Visible)
+
+
+def _grid(sheet: calamine.CalamineSheet, survey: Survey | None) -> Grid:
+    values: Sequence[Sequence[object]] = sheet.to_python(False, preserve_errors=True)
+    grid = {
+        (row, column): cell
+        for row, line in enumerate(values)
+        for column, value in enumerate(line)
+        if value != "" and (cell := _cell(value)).text
+    }
+    grid |= dict.fromkeys(survey.uncalculated if survey else (), UNCALCULATED)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        first = grid.get((top, left))
+        for row in range(top, min(bottom + 1, len(values))):
+            # Some programs keep the values that merging hid, and nobody can see those.
+            for column in range(left, min(right + 1, len(values[row]))):
+                grid.pop((row, column), None)
+            if first:
+                grid[row, left] = first._replace(is_merged=row > top)
+    return grid
+
+
+def _rows(grid: Grid) -> list[SheetRow]:
+    rows: dict[int, list[Cell]] = {}
+    for (row, column), cell in sorted(grid.items()):
+        cells = rows.setdefault(row + 1, [])
+        cells += [*[Cell()] * (column - len(cells)), cell]
+    return [
+        SheetRow(line, cells)
+        for line, cells in rows.items()
+        if any(cell.text and not cell.is_merged for cell in cells)
+    ]
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, calamine.CellError):
+        return Cell(value.value, fault="is a spreadsheet error. Correct its formula.")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Cell(f"{Decimal(repr(value)).normalize():f}", is_number=True)
+    return Cell(str(value).strip().strip("\ufeff\u200b"))
+
+
+def _check_extent(path: Path, *extents: tuple[int, int]) -> None:
+    _check_limit(path, sum(rows for rows, _ in extents), MAX_ROWS, "rows")
+    unit = "cells, counted from A1 to each sheet's last filled cell"
+    _check_limit(path, sum(area for _, area in extents), MAX_CELLS, unit)
+
+
+def _check_limit(path: Path, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise _refusal(path, f"the file is over the limit of {limit:,} {unit}.")
+
+
+def _refusal(path: Path, message: str) -> BadFilesError:
+    return BadFilesError([Problem(path, message)])

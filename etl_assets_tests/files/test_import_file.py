@@ -1,0 +1,282 @@
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pytest
+import xlsxwriter
+import xlwt
+
+from etl_assets.errors import UsageError
+from etl_assets.files.directory import Directory, Roll
+from etl_assets.files.import_file import read_import_file
+from etl_assets.files.import_template import write_template
+from etl_assets.files.problems import BadFilesError
+from etl_assets.files.sheet import MAX_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
+from etl_assets_tests.rig import CATALOG
+
+HALL, ANN, BEA, MEMBER = 2790685415443269, 2947562271297029, 2947562271297131, 2799207359858437
+PHONE = "13800001234"
+ASSISTANTS = {HALL: Roll([(ANN, "007", "小美"), (BEA, "J8", "小丽"), (9, None, "小丽")])}
+DIRECTORY = Directory(Roll([(HALL, "一店")]), ASSISTANTS, Roll([(MEMBER, PHONE, "王总")]))
+FIRST, SECOND = date(2026, 3, 1), date(2026, 3, 2)
+EXPECTED = [(FIRST, "房租", Decimal("1200.50")), (SECOND, "水电", Decimal("0.30"))]
+HEADER = ["日期", "类别", "金额"]
+PLAIN = "日期,类别,金额\n2026-03-01,房租,1200.50\n2026-03-02,水电,0.3\n"
+
+
+def read(path, kind="expenses", directory=DIRECTORY):
+    return read_import_file(CATALOG[f"import_{kind}"], path, directory)
+
+
+def expenses(path):
+    return [(row["biz_date"], row["category"], row["amount"]) for row in read(path).rows]
+
+
+def problems(path, *arguments):
+    with pytest.raises(BadFilesError) as caught:
+        read(path, *arguments)
+    return caught.value.problems
+
+
+@pytest.fixture
+def text_file(tmp_path):
+    def write(text, encoding="utf-8", name="file.csv"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def write(merged=(), **sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+            for cells in merged:
+                sheet.merge_cells(cells)
+        book.save(tmp_path / "file.xlsx")
+        return tmp_path / "file.xlsx"
+
+    return write
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+@pytest.mark.parametrize(("delimiter", "name"), [(",", "a.CSV"), (";", "a.csv"), ("\t", "a.txt")])
+def test_text_as_excel_saves_it(text_file, encoding, delimiter, name):
+    assert expenses(text_file(PLAIN.replace(",", delimiter), encoding, name)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Amount,DATE,category\n"¥1,200.50",2026年3月,房租\n０．３元,2026/3/2,水电',
+        "三月支出,,\n门店：一店,单位：元\n\n"
+        + PLAIN
+        + ",,\n合 计,,1200.8\n制表人：张三,,审核：李四",
+        "序号,日期,类别,金额（元）\n1,2026-03,房租,1200.5\n,,小计,1200.5\n2,2026-3-2,水电,.3\n3,,,",
+        PLAIN.replace("1200.50", "1.20050E+03"),
+        PLAIN + "2026-03-02,小计,0.3\n3月总计,,1200.8\n,Total,1200.8\n,,1200.80",
+        "日期,类别,金额\n合计,,1200.8\n2026-03-01,房租,1200.5\n金额,类别,日期\n0.3,水电,2026-03-02",
+    ],
+)
+def test_layouts(text_file, text):
+    assert expenses(text_file(text)) == EXPECTED
+
+
+def test_what_is_left_out_is_named(text_file):
+    path = text_file("日期,类别,金额,经手人\n2026-03-01,房租,5,张\n合计,,6\n注：未含税")
+    assert read(path).notices == [
+        "file.csv: read 1 row.",
+        "  Rows left out as totals: 3.",
+        "  Rows left out as remarks: 4.",
+        "  Columns left out: D (经手人).",
+        "  Warning: the total in row 3 is 6.00, which is not the sum of the rows above it. "
+        "The rows that were read come to 5.00.",
+    ]
+
+
+def test_text_stays_text_and_a_total_in_a_note_is_no_total(text_file):
+    pairs = [("007", "=1+1"), ("Total Energies", "三个月合计"), ("ＫＴＶ", "'; drop table x")]
+    lines = "".join(f"\n2026-03-01,{category},5,{note}" for category, note in pairs)
+    rows = read(text_file(f"date,category,amount,note{lines}")).rows
+    assert [(row["category"], row["note"]) for row in rows] == pairs
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "cause"),
+    [
+        ("01/02/2026,房租,5", "A", "ambiguous order"),
+        ("2026.1,房租,5", "A", "not a date"),
+        ("2026-02-30,房租,5", "A", "calendar"),
+        (",房租,5", "A", "filled in"),
+        ("2026-03-01,,5", "B", "filled in"),
+        ("2026-03-01,房租,", "C", "filled in"),
+        ("2026-03-01,房租,-5", "C", "negative"),
+        ("2026-03-01,房租,1.200", "C", "ambiguous"),
+        ("2026-03-01,房租,1.2E+03", "C", "scientific"),
+        ("2026-03-01,房租,0.125", "C", "finer than a fen"),
+        ("2026-03-01,房租,1,200.50", "C", "may be one amount"),
+        (f"2026-03-01,房租,{PHONE}", "C", "'(a phone number)' is more than"),
+        ("2026-03-01,房租,5,a,,b", "F", "no heading"),
+        ("2026-03-01,房租,5,,2790685415443260", "E", f"looks like {HALL}"),
+        ("2026-03-01,房租,5,,二店", "E", "not a hall"),
+        ("2026-03-01,水电合计,5", "B", "may be a total"),
+        ("2026-03-01,小计,5", "B", "may be a total"),
+        (",水电合计,5", "B", "may be a total"),
+    ],
+)
+def test_what_is_ambiguous_is_placed(text_file, row, column, cause):
+    [problem] = problems(text_file(f"日期,类别,金额,备注,门店\n2026-03-01,a,9,,一店\n{row}"))
+    assert (problem.line, problem.column[0]) == (3, column)
+    assert cause in problem.message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no row has the headings"),
+        ("日期,类别,金额", "no row to import"),
+        (PLAIN.replace("金额", "金额(万元)"), "lacks amount (金额)"),
+        ("单位：万元\n" + PLAIN, "not in yuan"),
+        (PLAIN.replace("金额", "金额,amount"), "twice"),
+        ("2026-03-05,房租,7\n" + PLAIN, "above the header"),
+        (PLAIN + "2026-03-01,a,1\n" * MAX_ROWS, "limit of 20,000 rows"),
+        (" " * (MAX_BYTES + 1), "limit of 10,000,000 bytes"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_files_refused_whole(text_file, text, cause):
+    [problem] = problems(text_file(text))
+    assert cause in problem.message
+
+
+def test_people(text_file):
+    header = "日期,助教,提成,会员\n"
+    names = [(ANN, MEMBER), ("7", "+86 138-0000-1234"), ("小美", "王总"), ("ｊ８", "")]
+    path = text_file(header + "".join(f"2026-03,{a},5,{m}\n" for a, m in names))
+    found = [(r["assistant_id"], r["member_id"]) for r in read(path, "recharge_commissions").rows]
+    assert found == [(ANN, MEMBER)] * 3 + [(BEA, None)]
+
+    path = text_file(header + "2026-03,小丽,5,13900005678\n2026-03,小红,5,1.38E+10")
+    messages = [problem.message for problem in problems(path, "recharge_commissions")]
+    causes = ["any of 2", "no member's", "assistant of hall", "scientific"]
+    assert all(cause in message for cause, message in zip(causes, messages, strict=True))
+    assert "5678" not in str(messages)
+
+
+def test_with_two_halls_each_row_names_its_own(text_file):
+    both = Directory(Roll([(HALL,), (2,)]), ASSISTANTS | {2: Roll([(5, "小美")])}, Roll())
+    text = f"date,assistant,type,amount,site_id\n2026-03,小美,奖励,1,{HALL}\n2026-03,小美,Fine,1,2"
+    rows = read(text_file(text), "assistant_adjustments", both).rows
+    assert [(row["assistant_id"], row["type"]) for row in rows] == [(ANN, "reward"), (5, "fine")]
+    [problem] = problems(text_file(PLAIN), "expenses", both)
+    assert "--store-id" in problem.message
+
+
+def test_every_sheet_with_the_header_is_read(workbook):
+    path = workbook(
+        一=[["支出"], [], [None, *HEADER], [None, FIRST, "房租", 1200.5]],
+        汇总=[["类别", "金额"], ["房租", 1200.5]],
+        二=[[], [], HEADER, [datetime(2026, 3, 2, 3), "水电", 0.1 + 0.2], ["合计", None, "=C4"]],
+    )
+    assert expenses(path) == EXPECTED
+    file = read(path)
+    assert [row["line"] for row in file.rows] == [4, 8]
+    assert file.notices[:3] == [
+        "Sheet 一: read 1 row.",
+        "Sheet 汇总 was not read: the header lacks date (日期).",
+        "Sheet 二: read 1 row.",
+    ]
+
+
+def test_merged_cells_fill_down_except_amounts(workbook):
+    rows = [["支出"], HEADER, [], [FIRST, "房租", 1], [None, "水电", 2], [None, "小计", 3]]
+    path = workbook(["A1:C1", "A2:A3", "B2:B3", "C2:C3", "A4:A6"], s=rows)
+    assert expenses(path) == [(FIRST, "房租", 1), (FIRST, "水电", 2)]
+    [problem] = problems(workbook(["C2:C3"], s=[HEADER, [FIRST, "a", 1], [FIRST, "b"]]))
+    assert (problem.line, "merged" in problem.message) == (3, True)
+
+
+def test_all_of_a_workbooks_errors_come_at_once(workbook):
+    header = ["日期", "助教", "提成", "充值金额"]
+    path = workbook(
+        a=[header, [FIRST, ANN - 9, 1.005, "=1+1"]],
+        b=[header, [46082, "小美", True, "#DIV/0!"]],
+    )
+    expected = [
+        "sheet a, row 2, column B (助教): '2947562271297020' is stored as a number",
+        "sheet a, row 2, column C (提成): '1.005' is finer than a fen",
+        "sheet a, row 2, column D (充值金额): '=...' is a formula saved without its result",
+        "sheet b, row 2, column A (日期): '46082' is a number",
+        "sheet b, row 2, column C (提成): 'True' is not a number",
+        "sheet b, row 2, column D (充值金额): '#DIV/0!' is a spreadsheet error",
+    ]
+    for problem, text in zip(problems(path, "recharge_commissions"), expected, strict=True):
+        assert text in str(problem)
+
+
+def test_a_formula_counts_only_with_a_real_result(tmp_path):
+    def with_result(result):
+        with xlsxwriter.Workbook(tmp_path / "f.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, HEADER)
+            sheet.write_row(1, 0, ["2026-03-01", "房租"])
+            sheet.write_formula(1, 2, "=2+3", None, result)
+        return tmp_path / "f.xlsx"
+
+    assert expenses(with_result(5)) == [(FIRST, "房租", 5)]
+    assert "without its result" in problems(with_result(0))[0].message
+
+
+def test_xls(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("支出")
+    sheet.write_merge(0, 0, 0, 2, "三月")
+    for line, row in enumerate([HEADER, [FIRST, "房租", 1200.5], ["2026/3/2", "水电", 0.3]], 1):
+        for at, value in enumerate(row):
+            style = xlwt.easyxf(num_format_str="yyyy-mm-dd" if value == FIRST else "General")
+            sheet.write(line, at, value, style)
+    book.save(tmp_path / "old.xls")
+    assert expenses(tmp_path / "old.xls") == EXPECTED
+
+
+def test_workbooks_refused_whole(workbook, text_file, tmp_path):
+    assert "not an Excel workbook" in problems(text_file(PLAIN, name="a.xlsx"))[0].message
+    assert "only .xlsx" in problems(text_file(PLAIN, name="a.pdf"))[0].message
+    path = workbook(s=[HEADER, *[[]] * 3000, {"XFD": "stray"}])
+    assert "2,000,000 cells" in problems(path)[0].message
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("padding", bytes(MAX_UNPACKED_BYTES))
+    assert "when unpacked" in problems(path)[0].message
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv"])
+@pytest.mark.parametrize(
+    ("kind", "typed", "stored"),
+    [
+        ("expenses", ["房租", "5"], ["房租", 5]),
+        ("platform_settlements", ["美团", "5", ""], ["美团", 5, 0]),
+        ("assistant_adjustments", [str(ANN), "罚款", "5"], [ANN, "fine", 5]),
+        ("recharge_commissions", [str(ANN), "5", str(MEMBER), "9"], [ANN, 5, MEMBER, 9]),
+    ],
+)
+def test_templates_round_trip(tmp_path, suffix, kind, typed, stored):
+    table, path = CATALOG[f"import_{kind}"], tmp_path / f"template{suffix}"
+    write_template(table, path)
+    row = ["2026-03-01", *typed, "a note", str(HALL)]
+    if suffix == ".csv":
+        path.write_bytes(path.read_bytes() + ",".join(row).encode())
+    else:
+        book = openpyxl.load_workbook(path)
+        assert list(book.active.column_dimensions.values())[-1].number_format == "@"
+        book.active.append(row)
+        book.save(path)
+    with pytest.raises(UsageError, match="exists"):
+        write_template(table, path)
+    [found] = read(path, kind).rows
+    assert [found[c.name] for c in table.sheet_columns] == [FIRST, *stored, "a note", HALL]
