@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
-import charset_normalizer
 import msgspec
 from msgspec import Raw
 
 from etl_assets.archive.folders import BadFileError
 from etl_assets.feiqiu.envelope import SUCCESS_CODES, open_page, open_ticket
 from etl_assets.feiqiu.errors import ApiError
-from etl_assets.files.csv_rows import ENCODINGS
+from etl_assets.files.text import decoded
 from etl_assets.records import exact_json
 from etl_assets.tables.spec import OdsTable
 
@@ -44,11 +43,10 @@ def payloads_in(data: bytes, table: OdsTable) -> list[Raw]:
 
 
 def _text(data: bytes) -> str:
-    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
-    match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
-    if match is None:
+    text = decoded(data)
+    if text is None:
         raise BadFileError("is not text in UTF-8, UTF-16 or GB18030")
-    return str(match).lstrip("\ufeff")
+    return text.lstrip("\ufeff")
 
 
 def _check_nesting(document: bytes) -> None:

@@ -8,13 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
 from etl_assets.files.problems import BadFilesError, Problem
+from etl_assets.files.text import decoded
 
-# Left to choose among all encodings, the detector reads short Chinese files as Korean. The order
-# matters too: UTF-8 is often valid GB18030 as well (`¥` is `楼`), and seldom the other way round.
-ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 DELIMITERS = ",;\t"
 HEADER_WITHIN_ROWS = 20
 
@@ -48,13 +44,11 @@ def _read_text(path: Path, max_bytes: int) -> str:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise BadFilesError([Problem(path, f"the file is over the limit of {max_bytes:,} bytes.")])
-    # Rows of codes and numbers look like noise to the detector, so no degree of it disqualifies.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
-    match = min(matches, key=lambda found: ENCODINGS.index(found.encoding), default=None)
-    if match is None or "\0" in str(match):
+    text = decoded(data)
+    if text is None:
         message = "this is not text in UTF-8, UTF-16 or GB18030. Save it as CSV UTF-8."
         raise BadFilesError([Problem(path, message)])
-    return str(match)
+    return text
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
