@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from etl_assets.warehouse.importing import Outcome, Overlap
 
 KINDS = "expenses, platform_settlements, assistant_adjustments or recharge_commissions."
-FORMS = "Give KIND FILE [--add | --replace], KIND --template FILE, --list or --undo ID."
+FORMS = (
+    "Give KIND FILE [--add | --replace] [--sheet NAME], KIND --template FILE, --list or --undo ID."
+)
 
 
 def import_(
@@ -30,6 +32,9 @@ def import_(
     replace: Annotated[
         bool, typer.Option("--replace", help="Take the place of the rows in the file's months.")
     ] = False,
+    sheet: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Read only this sheet. Repeatable.")
+    ] = None,
     template: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an empty .xlsx or .csv to fill in.")
     ] = None,
@@ -43,14 +48,15 @@ def import_(
     """Load expenses, payouts, rewards and fines, or commissions from a spreadsheet."""
     if sum(map(bool, (file, template, list_, undo is not None))) != 1 or add + replace > bool(file):
         raise UsageError(FORMS)
-    if not list_ and bool(kind) != (undo is None):
+    if (sheet and not file) or (not list_ and bool(kind) != (undo is None)):
         raise UsageError(FORMS)
     project = options.load_project()
     if undo is not None:
         _report_and_build(project, _undo(project, undo))
     elif kind and file:
         overlap: Overlap = "add" if add else "replace" if replace else "ask"
-        _report_and_build(project, _load(project, _table_of(project, kind), file, overlap))
+        table = _table_of(project, kind)
+        _report_and_build(project, _load(project, table, file, sheet or [], overlap))
     elif kind and template:
         _write_template(_table_of(project, kind), template)
     else:
@@ -73,7 +79,9 @@ def _write_template(table: ImportTable, path: Path) -> None:
     typer.echo(f"Wrote {path}. Fill it in, then load it with `{command}`.")
 
 
-def _load(project: "Project", table: ImportTable, path: Path, overlap: "Overlap") -> "Outcome":
+def _load(
+    project: "Project", table: ImportTable, path: Path, sheets: list[str], overlap: "Overlap"
+) -> "Outcome":
     from etl_assets.files.import_file import read_import_file
     from etl_assets.warehouse.import_directory import read_directory
     from etl_assets.warehouse.importing import import_file
@@ -81,7 +89,7 @@ def _load(project: "Project", table: ImportTable, path: Path, overlap: "Overlap"
 
     halls = [hall.site_id for hall in project.settings.store_id]
     with open_warehouse(project) as connection:
-        file = read_import_file(table, path, read_directory(connection, table, halls))
+        file = read_import_file(table, path, read_directory(connection, table, halls), sheets)
         for notice in file.notices:
             typer.echo(notice)
         return import_file(connection, table, project.settings.calendar, file, overlap)

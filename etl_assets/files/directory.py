@@ -9,7 +9,7 @@ from etl_assets.files import cells
 from etl_assets.files.cells import FORMAT_AS_TEXT, SPREADSHEET_DIGITS, CellError
 from etl_assets.files.sheet import Cell
 
-_DIGITS = re.compile(r"(?:\+86|\(\+?86\))?[ -]?([0-9][0-9, -]*)(?:\.0+)?")
+_DIGITS = re.compile(r"(?:\+86|\(\+?86\))?[ -]?([0-9][0-9, -]*)(?:\.0+|号)?")
 _ID_LIKE = re.compile(r"[0-9]{16,18}|[0-9.,]+e\+[0-9]+")
 _IDS_SHOWN = 5
 

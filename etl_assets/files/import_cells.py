@@ -62,6 +62,8 @@ def read_day(cell: Cell) -> date:
 def read_amount(cell: Cell) -> Decimal:
     if cell.is_merged:
         raise CellError("is merged across rows, so it may be meant once or for each. Unmerge it.")
+    if cell.is_percent:
+        raise CellError("is formatted as a percentage. Write the amount in yuan.")
     # Scientific notation has dropped nothing if its digits go down to the fen.
     scientific = _SCIENTIFIC.fullmatch(cell.text)
     is_exact = cell.is_number or (scientific and len(scientific[1]) - int(scientific[2]) >= 2)
@@ -72,9 +74,9 @@ def is_dash(cell: Cell) -> bool:
     return bool(_NOTHING.fullmatch(cells.plain(cell.text)))
 
 
-def quote(text: str) -> str:
+def quote(text: str, length: int = _SHOWN_LENGTH) -> str:
     """For a message. A phone number can turn up in any column."""
-    return repr(_PHONE.sub("(a phone number)", cells.plain(text))[:_SHOWN_LENGTH])
+    return repr(_PHONE.sub("(a phone number)", cells.plain(text))[:length])
 
 
 def _when_empty(column: SheetColumn, directory: Directory) -> object:

@@ -17,6 +17,8 @@ class Cell(NamedTuple):
     is_merged: bool = False
     # Why the workbook holds no value for it. Goes on from `text`, as a `CellError` does.
     fault: str = ""
+    # It shows as 10% and holds 0.1. Only an .xlsx file tells.
+    is_percent: bool = False
 
 
 class SheetRow(NamedTuple):

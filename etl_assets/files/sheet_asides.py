@@ -5,23 +5,33 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import TypeVar
 
-from etl_assets.files.cells import CellError, plain
+from etl_assets.files.cells import CellError, plain, read_yuan
 from etl_assets.files.import_cells import is_dash, read_amount, read_day
 from etl_assets.files.sheet import Cell, SheetRow
 from etl_assets.files.sheet_header import Header
 
-_TOTAL = r"(?:[合总小累共] *计|汇 *总|总 *额|\b(?:grand |sub[- ]?)?totals?\b|\bsum\b)"
-_MENTIONS_TOTAL = re.compile(_TOTAL, re.IGNORECASE)
-_ENDS_IN_TOTAL = re.compile(rf"{_TOTAL}\W*$", re.IGNORECASE)
-_ONLY_TOTAL = re.compile(rf"\W*(?:[本当][日月页年])?{_TOTAL}\W*", re.IGNORECASE)
-# `制表人:张三`, `Source: the till`, `* in yuan`.
-_REMARK = re.compile(r"[^0-9,;\t]{1,20}:.*|[*#※].*", re.DOTALL)
+_TOTAL = (
+    r"(?:[合总總小累共] *[计計]|[日月年][计計](?![时费划提件算])|[汇匯] *[总總]"
+    r"|[总總] *(?:金?[额額]|支出|费用|提成)|[本当][日月年]支出"
+    r"|\b(?:grand |sub[- ]?)?totals?\b|\bsum\b)"
+)
+MENTIONS_TOTAL = re.compile(_TOTAL, re.IGNORECASE)
+_ONLY_TOTAL = re.compile(
+    rf"\W*(?:[本当][日月页年]?)?{_TOTAL}(?:金额|大写|[\W\d元])*", re.IGNORECASE
+)
+# `制表人:张三`, `Source: the till`, `* in yuan`, `1、按季度支付`, `大写`.
+_REMARK = re.compile(
+    r"[^0-9,;\t]{1,20}:.*|[*#※].*|\(?[0-9]{1,2}[、.)][^0-9].*|\D{0,4}大写\W*", re.DOTALL
+)
+_SECTION = re.compile(r"(?:(?:[0-9]{4}年)?[0-9]{1,2}月)?[^0-9]*")
+_NUMBERING = re.compile(r"[序编行] *号?|no\.?|#", re.IGNORECASE)
+_MAY_BE_TOTAL = "this may be a total or a real row. Delete the row, or "
 Value = TypeVar("Value")
 
 
 class UnclearRowError(ValueError):
-    def __init__(self, position: int) -> None:
-        super().__init__("this may be a total or a real row. Delete the row, or reword this cell.")
+    def __init__(self, position: int, message: str = f"{_MAY_BE_TOTAL}reword this cell.") -> None:
+        super().__init__(message)
         self.position = position
 
 
@@ -30,22 +40,28 @@ class Sums:
 
     def __init__(self) -> None:
         self.total = Decimal(0)
-        self._earlier: set[Decimal] = set()
+        # For each earlier total, how many rows had been added by then.
+        self._earlier: dict[Decimal, int] = {}
 
     def add(self, amount: Decimal) -> None:
-        self._earlier.add(self.total)
-        self.total += amount
+        if amount:
+            self._earlier[self.total] = len(self._earlier)
+            self.total += amount
 
-    def __contains__(self, amount: Decimal | None) -> bool:
-        return amount is not None and self.total - amount in self._earlier
+    def rows_summed(self, amount: Decimal | None) -> int:
+        """0 if no run comes to the amount."""
+        start = None if amount is None else self._earlier.get(self.total - amount)
+        return 0 if start is None else len(self._earlier) - start
 
 
 class RowShape:
     """What a row's cells look like, before any of them is held to its column's rules."""
 
     def __init__(self, header: Header, row: SheetRow) -> None:
-        self._columns = header.columns
+        self._header = header
+        self._row = row
         self._own = {at: c for at, c in enumerate(row.cells) if c.text and not c.is_merged}
+        self._texts = {at: plain(cell.text) for at, cell in self._own.items()}
         first = {column.cell: at for at, column in reversed(header.columns.items())}
         first["yuan"] = next(
             at
@@ -53,7 +69,7 @@ class RowShape:
             if column.cell == "yuan" and not (column.optional or column.empty_is_zero)
         )
         day, amount = (cell_at(row, first[kind]) for kind in ("day", "yuan"))
-        self._day_at = first["day"]
+        self._day_at, self._amount_at = first["day"], first["yuan"]
         self.has_day = _tried(read_day, day) is not None
         self.amount = _tried(read_amount, amount)
         self._names = [
@@ -61,46 +77,74 @@ class RowShape:
             for at, column in header.columns.items()
             if column.cell in ("text", "choice", "assistant") and not column.optional
         ]
-        self._is_named = any(cell_at(row, at).text for at in self._names)
 
     def is_total(self, sums: Sums) -> bool:
-        adds_up = self.amount in sums
-        texts = {at: plain(cell.text) for at, cell in self._own.items()}
-        if self.has_day and self._is_named:
-            return self._is_dated_total(texts, adds_up)
-        labels = [at for at, text in texts.items() if _MENTIONS_TOTAL.search(text)]
+        """A row that names someone or something is never one: it is real, or it is unclear."""
+        summed = sums.rows_summed(self.amount)
+        labels = [at for at, text in self._texts.items() if MENTIONS_TOTAL.search(text)]
+        bare = [at for at in labels if _ONLY_TOTAL.fullmatch(self._texts[at])]
+        as_name = [at for at in labels if at in self._names]
+        is_named = any(cell_at(self._row, at).text for at in self._names if at not in labels)
         if not labels:
-            kinds = {self._columns[at].cell if at in self._columns else None for at in texts}
-            return adds_up and kinds == {"yuan"}
-        if adds_up or self._day_at in labels:
-            return True
-        if any(_ONLY_TOTAL.fullmatch(texts[at]) for at in labels):
-            if not (self.has_day or self._is_named) or {*labels} & {*self._names}:
+            is_sum = summed > 1 and {*map(self._kind, self._own)} == {"yuan"}
+            if is_sum and is_named:
+                raise UnclearRowError(self._amount_at, f"{_MAY_BE_TOTAL}give it a note.")
+            return is_sum
+        if is_named:
+            if not (as_name or bare or summed or self._day_at in labels):
+                return False
+        elif self.has_day:
+            if summed and bare:
                 return True
-        elif not (self.has_day or self._is_named or self.amount):
+        elif bare or self._day_at in labels or not self.amount or summed >= (1 if as_name else 2):
             return True
-        raise UnclearRowError(labels[0])
-
-    def _is_dated_total(self, texts: dict[int, str], adds_up: bool) -> bool:
-        for at, text in texts.items():
-            is_bare = bool(_ONLY_TOTAL.fullmatch(text))
-            if at in self._names and is_bare and adds_up:
-                return True
-            if _ENDS_IN_TOTAL.search(text) if at in self._names else is_bare and adds_up:
-                raise UnclearRowError(at)
-        return False
+        raise UnclearRowError((as_name or bare or labels)[0])
 
     def is_remark(self) -> bool:
-        """It holds no figure, so no money is lost by leaving it out."""
-        texts = [plain(cell.text) for cell in self._own.values()]
-        if all(map(_REMARK.fullmatch, texts)) and not any(c.fault for c in self._own.values()):
+        """No cell of it is a figure. One may stand in its text, which is `remark_with_figure`."""
+        if any(cell.fault for cell in self._own.values()):
+            return False
+        filled = self._filled()
+        if not filled:
             return True
-        used = [at for at, cell in self._own.items() if at in self._columns and not is_dash(cell)]
-        if not used:
-            # Rows that were numbered in advance and never filled in.
-            return len(texts) == 1 or all(map(is_dash, self._own.values()))
-        is_lone_text = len(texts) == 1 and not re.search("[0-9]", texts[0])
-        return is_lone_text and self._columns[used[0]].cell == "day"
+        (first_at, first), *others = filled.items()
+        if any(_is_figure(self._own[at]) for at in filled):
+            if not others and self._kind(first_at) is None:
+                message = "this number stands alone. Move it into a whole row, or delete it."
+                raise UnclearRowError(first_at, message)
+            return False
+        if _REMARK.fullmatch(first):
+            return all(
+                _REMARK.fullmatch(text) or not re.search("[0-9]", text) or self._is_day(at)
+                for at, text in others
+            ) and not self._is_day(self._day_at)
+        kind = self._kind(first_at)
+        return not others and (kind is None or (kind == "day" and bool(_SECTION.fullmatch(first))))
+
+    def remark_with_figure(self) -> str:
+        text = " ".join(self._filled().values())
+        return text if re.search("[0-9](?![0-9]*[年月日、])|[元块]", text) else ""
+
+    def _filled(self) -> dict[int, str]:
+        """Without what a row that was prepared and never used holds: its number, dashes, zeros."""
+        return {
+            at: text
+            for at, text in self._texts.items()
+            if not is_dash(self._own[at])
+            and _tried(read_amount, self._own[at]) != 0
+            and not (text.isdecimal() and _NUMBERING.fullmatch(self._header.heading(at)))
+        }
+
+    def _kind(self, position: int) -> str | None:
+        column = self._header.columns.get(position)
+        return column.cell if column else None
+
+    def _is_day(self, position: int) -> bool:
+        return _tried(read_day, self._own.get(position, Cell())) is not None
+
+
+def _is_figure(cell: Cell) -> bool:
+    return _tried(lambda found: read_yuan(found.text), cell) is not None
 
 
 def cell_at(row: SheetRow, position: int) -> Cell:

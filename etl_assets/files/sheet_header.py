@@ -13,6 +13,9 @@ from etl_assets.tables.spec import ImportTable, SheetColumn
 # Only yuan. 金额(万元) must not pass for 金额.
 _UNIT = re.compile(r"[(\[/]\s*(?:单位:)?(?:元|人民币|yuan|rmb|cny|¥)\s*[)\]]?$")
 
+# How closely a heading's ending pins down a day or a person. Any other heading ranks 0.
+_PRECISION = {"month": -1, "月份": -1, "昵称": 1, "工号": 2, "手机号": 2, "id": 3}
+
 
 class Header(NamedTuple):
     row: SheetRow
@@ -45,6 +48,13 @@ def as_header(columns: tuple[SheetColumn, ...], row: SheetRow) -> Header:
         for position, cell in enumerate(row.cells)
         if (column := by_heading.get(_key(cell.text)))
     }
+    ranks = {at: _precision(row.cells[at].text) for at in found}
+    best = {found[at]: ranks[at] for at in sorted(found, key=ranks.__getitem__)}
+    found = {
+        at: column
+        for at, column in found.items()
+        if column.cell not in ("day", "assistant", "member") or ranks[at] == best[column]
+    }
     return Header(row, found, [c for c in columns if not c.optional and c not in found.values()])
 
 
@@ -69,6 +79,10 @@ def _by_heading(columns: tuple[SheetColumn, ...]) -> dict[str, SheetColumn]:
         for column in columns
         for heading in (*column.headings, *map(" ".join, permutations(column.headings[:2])))
     }
+
+
+def _precision(heading: str) -> int:
+    return next((rank for end, rank in _PRECISION.items() if _key(heading).endswith(end)), 0)
 
 
 def _key(heading: str) -> str:

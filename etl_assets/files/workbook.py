@@ -87,6 +87,8 @@ def _grid(sheet: calamine.CalamineSheet, survey: Survey | None) -> Grid:
         for column, value in enumerate(line)
         if value != "" and (cell := _cell(value)).text
     }
+    for place in grid.keys() & (survey.percentages if survey else ()):
+        grid[place] = grid[place]._replace(is_percent=grid[place].is_number)
     grid |= dict.fromkeys(survey.uncalculated if survey else (), UNCALCULATED)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         first = grid.get((top, left))

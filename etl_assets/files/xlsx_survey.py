@@ -9,6 +9,8 @@ from zipfile import ZipFile
 from etl_assets.files.sheet import MAX_ROWS
 
 _REFERENCE = re.compile(r"([A-Z]{1,3})([0-9]{1,7})")
+_STYLES = "xl/styles.xml"
+_BUILT_IN_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
 
 
 class Survey(NamedTuple):
@@ -17,6 +19,8 @@ class Survey(NamedTuple):
     filled_rows: int
     # The row and column, from 0, of each formula that was saved without its result.
     uncalculated: set[tuple[int, int]]
+    # Likewise, of each cell that is formatted as a percentage.
+    percentages: set[tuple[int, int]]
 
 
 def survey_sheets(archive: ZipFile) -> dict[str, Survey]:
@@ -25,17 +29,33 @@ def survey_sheets(archive: ZipFile) -> dict[str, Survey]:
     parts = {link.get("Id"): link.get("Target", "") for link in links}
     # Programs that cannot calculate store 0 for each result, and ask Excel to work them out.
     doubts_zero = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.findall("{*}calcPr"))
+    percent_styles = _percent_styles(archive)
     surveys = {}
     for sheet in book.findall("{*}sheets/{*}sheet"):
         link = next((value for name, value in sheet.items() if name.endswith("}id")), None)
         with archive.open(str(PurePosixPath("/xl", parts[link])).lstrip("/")) as part:
-            surveys[sheet.attrib["name"]] = _survey(part, doubts_zero)
+            surveys[sheet.attrib["name"]] = _survey(part, doubts_zero, percent_styles)
     return surveys
 
 
-def _survey(part: IO[bytes], doubts_zero: bool) -> Survey:
+def _percent_styles(archive: ZipFile) -> set[str]:
+    if _STYLES not in archive.namelist():
+        return set()
+    styles = ElementTree.fromstring(archive.read(_STYLES))
+    codes = _BUILT_IN_PERCENT_FORMATS | {
+        form.get("numFmtId", ""): form.get("formatCode", "")
+        for form in styles.findall("{*}numFmts/{*}numFmt")
+    }
+    return {
+        str(index)
+        for index, style in enumerate(styles.findall("{*}cellXfs/{*}xf"))
+        if "%" in codes.get(style.get("numFmtId", ""), "")
+    }
+
+
+def _survey(part: IO[bytes], doubts_zero: bool, percent_styles: set[str]) -> Survey:
     height = width = filled_rows = row = 0
-    uncalculated = set()
+    uncalculated, percentages = set(), set()
     for _, element in ElementTree.iterparse(part):
         if element.tag.rpartition("}")[2] != "row":
             continue
@@ -47,11 +67,13 @@ def _survey(part: IO[bytes], doubts_zero: bool) -> Survey:
                 height, width = max(height, row), max(width, column)
                 if _is_uncalculated(cell, doubts_zero):
                     uncalculated.add((row - 1, column - 1))
+                if cell.get("s", "0") in percent_styles:
+                    percentages.add((row - 1, column - 1))
         filled_rows += any(map(len, element))
         element.clear()
         if filled_rows > MAX_ROWS:
             break
-    return Survey(height * width, filled_rows, uncalculated)
+    return Survey(height * width, filled_rows, uncalculated, percentages)
 
 
 def _is_uncalculated(cell: ElementTree.Element, doubts_zero: bool) -> bool:

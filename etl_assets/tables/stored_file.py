@@ -33,7 +33,21 @@ IMPORT_COLUMNS = (
 SHEET_DAY = SheetColumn("biz_date", "day", ("date", "日期", "month", "月份"))
 SHEET_NOTE = SheetColumn("note", "text", ("note", "备注", "notes"), optional=True)
 SHEET_HALL = SheetColumn(
-    "site_id", "hall", ("site_id", "门店", "store_id", "hall", "门店ID", "门店名称"), optional=True
+    "site_id",
+    "hall",
+    (
+        "site_id",
+        "门店",
+        "store_id",
+        "hall",
+        "门店ID",
+        "门店名称",
+        "所属门店",
+        "分店",
+        "店铺",
+        "店名",
+    ),
+    optional=True,
 )
 
 

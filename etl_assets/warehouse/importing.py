@@ -49,20 +49,28 @@ def import_file(
     for row in file.rows:
         by_hall[row["site_id"]].append(row)
     with _only_writer(connection, table, calendar):
-        rows, hashes = [], []
-        for site_id, own in sorted(by_hall.items()):
-            content_hash = sha256(json.dumps(sorted(_contents(table, own))).encode()).hexdigest()
-            if notice := _repeat_notice(connection, table, site_id, content_hash, overlap):
-                outcome.lines.append(notice)
-            else:
-                rows += own
-                hashes.append(content_hash)
+        hashes = {
+            site_id: sha256(json.dumps(sorted(_contents(table, own))).encode()).hexdigest()
+            for site_id, own in sorted(by_hall.items())
+        }
+        repeats = {
+            site_id: notice
+            for site_id, content_hash in hashes.items()
+            if (notice := _repeat_notice(connection, table, site_id, content_hash, overlap))
+        }
+        # A file that replaces is stored whole, so that it outlives the undoing of an earlier one.
+        if overlap == "replace" and len(repeats) < len(hashes):
+            repeats = {}
+        outcome.lines += repeats.values()
+        new = [site_id for site_id in hashes if site_id not in repeats]
+        rows = [row for site_id in new for row in by_hall[site_id]]
         if not rows:
             outcome.lines.append("Nothing was changed.")
             return outcome
         if overlap == "ask":
             _refuse_overlap(connection, table, rows)
-        import_id = _store(connection, table, file.path.name, rows, hashes, overlap == "replace")
+        stored = [hashes[site_id] for site_id in new]
+        import_id = _store(connection, table, file.path.name, rows, stored, overlap == "replace")
         outcome.lines.append(f"Imported as {import_id}. `etl import --undo {import_id}` undoes it.")
         outcome.lines += _month_lines(table, "Added", rows)
         outcome.days = {row["biz_date"] for row in rows}
@@ -127,11 +135,27 @@ def _repeat_notice(
         return None
     import_id, source_file, all_count = same
     notice = f"The rows for hall {site_id} were already imported, as {import_id} ({source_file})."
+    if overlap == "replace" and (
+        not all_count or _has_company(connection, table, import_id, site_id)
+    ):
+        return None
     if all_count:
         return notice
-    if overlap == "replace":
-        return None
     return f"{notice} A later import replaced some or all of them; --replace puts them back."
+
+
+def _has_company(connection: Connection, table: ImportTable, import_id: int, site_id: int) -> bool:
+    """Whether another import's rows count in the months that this one has for the hall."""
+    query = f"""
+        select exists (
+            select from {table.relation}_current
+            where import_id <> $1 and site_id = $2 and date_trunc('month', biz_date) in (
+                select date_trunc('month', biz_date) from {table.relation}
+                where import_id = $1 and site_id = $2
+            )
+        )
+    """
+    return bool(scalar(connection, query, import_id, site_id))
 
 
 def _refuse_overlap(connection: Connection, table: ImportTable, rows: list[ImportRow]) -> None:

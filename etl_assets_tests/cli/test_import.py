@@ -85,6 +85,14 @@ def test_chains_of_replace_and_undo(rig):
     assert rig.value("select count(*) from billiards_ods.import_expenses") == 8
 
 
+def test_replace_after_add_leaves_one_file(rig):
+    load(rig, EXPENSES, "2026-03-01,a,1")
+    for overlap in ("add", "replace"):
+        load(rig, EXPENSES, "2026-03-01,a,2", overlap=overlap)
+    assert amounts(rig) == [2]
+    assert not load(rig, EXPENSES, "2026-03-01,a,2", overlap="replace").days
+
+
 def test_halls_are_apart(make_rig):
     rig = make_rig(Simulator(DAYS.last, CLOCK, size=SMALL, halls=2))
     one, two = (f"{site_id},2026-03-01,rent," for site_id in rig.sim.site_ids)
@@ -94,6 +102,9 @@ def test_halls_are_apart(make_rig):
     assert amounts(rig) == [1, 2]
     load(rig, header, two + "3", overlap="replace")
     assert amounts(rig) == [1, 3]
+    load(rig, header, one + "1", two + "4", overlap="replace")
+    undo(rig, 1)
+    assert amounts(rig) == [1, 4]
 
 
 def test_imports_are_atomic_and_take_turns(rig, monkeypatch):
@@ -160,6 +171,7 @@ def test_figures_reach_the_payslip_and_the_cash_outflow(rig):
         {"template": "t.csv"},
         {"kind": "expenses", "undo": 1},
         {"list_": True, "add": True},
+        {"list_": True, "sheet": ["a"]},
         {"kind": "expenses", "file": "a.csv", "add": True, "replace": True},
     ],
 )

@@ -25,8 +25,8 @@ HEADER = ["日期", "类别", "金额"]
 PLAIN = "日期,类别,金额\n2026-03-01,房租,1200.50\n2026-03-02,水电,0.3\n"
 
 
-def read(path, kind="expenses", directory=DIRECTORY):
-    return read_import_file(CATALOG[f"import_{kind}"], path, directory)
+def read(path, kind="expenses", directory=DIRECTORY, sheets=()):
+    return read_import_file(CATALOG[f"import_{kind}"], path, directory, sheets)
 
 
 def expenses(path):
@@ -101,8 +101,8 @@ def test_what_is_left_out_is_named(text_file):
 
 
 def test_text_stays_text_and_a_total_in_a_note_is_no_total(text_file):
-    pairs = [("007", "=1+1"), ("Total Energies", "三个月合计"), ("ＫＴＶ", "'; drop table x")]
-    lines = "".join(f"\n2026-03-01,{category},5,{note}" for category, note in pairs)
+    pairs = [("007", "=1+1"), ("3月计时费", "三个月合计"), ("ＫＴＶ", "'; drop table x")]
+    lines = "".join(f"\n2026-03-01,{name},{len(name)},{note}" for name, note in pairs)
     rows = read(text_file(f"date,category,amount,note{lines}")).rows
     assert [(row["category"], row["note"]) for row in rows] == pairs
 
@@ -181,7 +181,7 @@ def test_with_two_halls_each_row_names_its_own(text_file):
 def test_every_sheet_with_the_header_is_read(workbook):
     path = workbook(
         一=[["支出"], [], [None, *HEADER], [None, FIRST, "房租", 1200.5]],
-        汇总=[["类别", "金额"], ["房租", 1200.5]],
+        汇总=[["类别", "三月"], ["房租", 1200.5]],
         二=[[], [], HEADER, [datetime(2026, 3, 2, 3), "水电", 0.1 + 0.2], ["合计", None, "=C4"]],
     )
     assert expenses(path) == EXPECTED
@@ -189,7 +189,7 @@ def test_every_sheet_with_the_header_is_read(workbook):
     assert [row["line"] for row in file.rows] == [4, 8]
     assert file.notices[:3] == [
         "Sheet 一: read 1 row.",
-        "Sheet 汇总 was not read: the header lacks date (日期).",
+        "Sheet 汇总 was not read: the header lacks date (日期), amount (金额).",
         "Sheet 二: read 1 row.",
     ]
 
@@ -280,3 +280,112 @@ def test_templates_round_trip(tmp_path, suffix, kind, typed, stored):
         write_template(table, path)
     [found] = read(path, kind).rows
     assert [found[c.name] for c in table.sheet_columns] == [FIRST, *stored, "a note", HALL]
+
+
+ROWS = [[FIRST, "房租", 5000], [FIRST, "水电", 300]]
+PAY = ["日期", "助教", "提成", "备注"]
+PAID = [[FIRST, "小美", 100], [FIRST, "小美", 200]]
+COMMISSIONS, PAYOUTS = "recharge_commissions", "platform_settlements"
+
+
+@pytest.mark.parametrize(
+    "label", ["合计金额", "合计(元)", "合计：5300元", "小计1", "合計", "月计", "总支出", "本月支出"]
+)
+def test_a_dated_total_is_never_counted(workbook, label):
+    assert len(expenses(workbook(s=[HEADER, *ROWS, [SECOND, label, 5300]]))) == 2
+    [problem] = problems(workbook(s=[HEADER, *ROWS, [SECOND, label, 5200]]))
+    assert (problem.line, "may be a total" in problem.message) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("row", "merged", "cause"),
+    [
+        ([SECOND, "小美", 300, "3月合计"], [], "may be a total"),
+        ([SECOND, "小美", 290, "合计"], [], "may be a total"),
+        ([SECOND, "小美", 290, None, "合计"], [], "may be a total"),
+        ([None, None, 300, "小美合计"], ["A3:A4", "B3:B4"], "may be a total"),
+        ([None, None, 300], ["A3:A4", "B3:B4"], "may be a total"),
+        ([None, "J8", 200, "迟到共计2次"], [], "may be a total"),
+        ([None, None, 200, "迟到共计2次"], [], "may be a total"),
+        ([None, None, 200], [], "must be filled in"),
+        ([None, None, None, None, 800], [], "stands alone"),
+        ([SECOND, "小美", 1.5, None, "万元"], [], "not in yuan"),
+        (["2026-03-02 小美 50"], [], "not a date"),
+        (["补：", "小美", 50], [], "not a date"),
+    ],
+)
+def test_a_doubtful_row_is_neither_counted_nor_dropped(workbook, row, merged, cause):
+    problem = problems(workbook(merged, s=[PAY, *PAID, row]), COMMISSIONS)[0]
+    assert (problem.line, cause in problem.message) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "cause"),
+    [
+        ("四月", [["日期", "项目", "金额"], [SECOND, "a", 1]], "lacks category"),
+        ("汇总", [HEADER, [SECOND, "a", 1]], "summary"),
+        ("三月 (2)", [HEADER, [SECOND, "a", 1]], "copy"),
+        ("其他", [HEADER, ["2026年3月", "全部", 5300]], "comes to the same"),
+        ("收入", [HEADER, [SECOND, "a", 1]], "may not hold expenses"),
+    ],
+)
+def test_a_doubtful_sheet_needs_the_sheets_named(workbook, name, rows, cause):
+    path = workbook(三月=[HEADER, *ROWS], **{name: rows})
+    [message] = [problem.message for problem in problems(path) if problem.sheet == name]
+    assert cause in message
+    assert "--sheet" in message
+    assert len(read(path, sheets=["三月"]).rows) == 2
+
+
+def test_named_sheets_are_trusted_and_must_exist(workbook):
+    path = workbook(a=[HEADER, *ROWS], 汇总=[HEADER, *ROWS])
+    assert len(read(path, sheets=["a", "汇总"]).rows) == 4
+    assert "no sheet b" in problems(path, "expenses", DIRECTORY, ["b"])[0].message
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "cause"),
+    [
+        ("expenses", "日期,收支,类别,金额\n2026-03,收入,台费,9", "marked 收入"),
+        ("expenses", "所属门店,日期,类别,金额\n二店,2026-03,a,9", "not a hall"),
+        ("expenses", "门店：二店\n" + PLAIN, "not a hall"),
+        ("expenses", "门店：,二店,单位：元\n" + PLAIN, "not a hall"),
+        ("expenses", "金额单位为万元\n" + PLAIN, "not in yuan"),
+        ("expenses", "支出表 万元\n" + PLAIN, "not in yuan"),
+        (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,1,200", "more than the amount"),
+        (PAYOUTS, "日期,平台,金额,平台服务费,备注\n2026-03,美团,300,200", "may be one amount"),
+    ],
+)
+def test_money_that_is_not_what_it_seems(text_file, kind, text, cause):
+    [problem] = problems(text_file(text), kind)
+    assert cause in problem.message
+
+
+@pytest.mark.parametrize("number_format", ["0%", "0.0%"])
+def test_a_percentage_is_no_amount(workbook, number_format):
+    path = workbook(s=[PAY, [FIRST, "小美", 0.1, 0.1]])
+    book = openpyxl.load_workbook(path)
+    book.active["C2"].number_format = book.active["D2"].number_format = number_format
+    book.save(path)
+    [problem] = problems(path, COMMISSIONS)
+    assert (problem.column[0], "percentage" in problem.message) == ("C", True)
+
+
+def test_footers_and_filler(workbook):
+    footer = [
+        ["制表人：", "张三", "审核："],
+        ["大写", "伍万元整"],
+        ["说明："],
+        ["1、房租按季度支付"],
+    ]
+    rows = [["3月份"], *ROWS, [None, None, 0, 3], *footer, ["补：3月5日水费300元"]]
+    file = read(workbook(s=[["门店：一店 单位：元"], [*HEADER, "序号"], *rows]))
+    assert [row["amount"] for row in file.rows] == [5000, 300]
+    assert "  Warning: row 11 is not counted: '补:3月5日水费300元'." in file.notices
+
+
+def test_the_more_specific_of_two_columns_is_read(text_file):
+    header = "月份,日期,助教工号,助教昵称,会员,会员手机号,提成"
+    path = text_file(f"{header}\n2026-03,2026-03-02,7号,美美,老王,{PHONE},5")
+    [row] = read(path, COMMISSIONS).rows
+    assert (row["biz_date"], row["assistant_id"], row["member_id"]) == (SECOND, ANN, MEMBER)

@@ -1,0 +1,58 @@
+"""Decides which of a workbook's sheets may be added together."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from etl_assets.files.cells import plain
+from etl_assets.files.problems import BadFilesError, Problem
+from etl_assets.files.sheet import Sheet
+from etl_assets.files.sheet_asides import MENTIONS_TOTAL
+from etl_assets.tables.spec import ImportTable
+
+NAME_THE_SHEETS = "Name each sheet that is to be read with --sheet NAME."
+# By kind, the word that marks money going the other way.
+OPPOSITES = {"expenses": "收入"}
+_SUMMARY_OR_COPY = re.compile(
+    r"统计|总表|副本|备份|summary|copy|backup|\([0-9]{1,2}\)$", re.IGNORECASE
+)
+
+
+def chosen_sheets(path: Path, sheets: list[Sheet], names: Sequence[str]) -> list[Sheet]:
+    """All of them, if none is named."""
+    known = [sheet.name for sheet in sheets if sheet.name]
+    hint = f"The sheets are {', '.join(known)}." if known else "A text file has no sheets."
+    if unknown := [name for name in names if name not in known]:
+        raise BadFilesError(Problem(path, f"there is no sheet {name}. {hint}") for name in unknown)
+    return [sheet for sheet in sheets if not names or sheet.name in names]
+
+
+def doubtful_sheets(
+    table: ImportTable, path: Path, rows_by_sheet: Mapping[str, Sequence[Mapping[str, Any]]]
+) -> Iterator[Problem]:
+    """Each is placed at its first row."""
+    totals = {name: _totals(table, rows) for name, rows in rows_by_sheet.items() if rows}
+    opposite = OPPOSITES.get(table.kind)
+    for name, own in totals.items():
+        others = [total for other, total in totals.items() if other != name]
+        if opposite and opposite in name:
+            doubt = f"by its name, this sheet may not hold {table.kind}."
+        elif others and (MENTIONS_TOTAL.search(name) or _SUMMARY_OR_COPY.search(plain(name))):
+            doubt = "by its name, this sheet may be a summary or a copy."
+        elif own and own in (*others, sum(others, Counter[object]())):
+            doubt = "this sheet comes to the same as others, so one may be a summary or a copy."
+        else:
+            continue
+        line = rows_by_sheet[name][0]["line"]
+        yield Problem(path, f"{doubt} {NAME_THE_SHEETS}", line, sheet=name)
+
+
+def _totals(table: ImportTable, rows: Sequence[Mapping[str, Any]]) -> Counter[object]:
+    """In fen, by hall and month. A row lacks the cells that were refused."""
+    totals = Counter[object]()
+    for row in rows:
+        if (day := row.get("biz_date")) and (amount := row.get(table.amounts[0].name)):
+            totals[row.get("site_id"), day.year, day.month] += int(amount * 100)
+    return totals
