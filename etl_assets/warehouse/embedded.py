@@ -4,6 +4,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -30,6 +31,7 @@ class EmbeddedCluster:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._folder = home / "postgres"
+        self._pid_file = self._folder / "data" / "postmaster.pid"
         # A socket's path holds about 100 bytes, which ETL_HOME may exceed. TMPDIR is not used,
         # because every process must arrive at the same path.
         digest = sha256(bytes(home)).hexdigest()[:12]
@@ -40,7 +42,7 @@ class EmbeddedCluster:
         return (self._folder / "data").exists()
 
     def is_running(self) -> bool:
-        return self._answers() and (self._folder / "data" / "postmaster.pid").exists()
+        return self._pid_file.exists() and pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
 
     def start(self) -> str:
         self._make_private(self._sockets)
@@ -62,13 +64,12 @@ class EmbeddedCluster:
             self._run("pg_ctl", "stop", "-D", "{}/data", "-m", "fast")
         shutil.rmtree(self._sockets, ignore_errors=True)
 
-    def _answers(self) -> bool:
-        return pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
-
     def _end_orphan(self) -> None:
         """A server whose folder was deleted keeps the socket for up to a minute."""
-        lock = self._sockets / ".s.PGSQL.5432.lock"
-        if self._answers():
+        with socket.socket(socket.AF_UNIX) as probe:
+            is_listening = probe.connect_ex(str(self._sockets / ".s.PGSQL.5432")) == 0
+        if is_listening and not self._pid_file.exists():
+            lock = self._sockets / ".s.PGSQL.5432.lock"
             os.kill(int(lock.read_text().split()[0]), signal.SIGQUIT)
             deadline = time.monotonic() + 30
             while lock.exists() and time.monotonic() < deadline:
