@@ -29,6 +29,7 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/history.py
+	$(BIN)/python benchmarks/files.py
 
 converge: install
 	CONVERGENCE_SEEDS=60 $(BIN)/pytest --numprocesses 2 etl_assets_tests/warehouse/test_convergence.py

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -102,24 +104,47 @@ def time_history(home: Path, days: int) -> None:
         bench.time(f"One bill edited {(last - day).days} days back", "run", "--end", day)
         print_last_run(connection, "started_at", 100)
 
+        simulator.change(BILLS, bill["id"], goodsMoney=bill["goodsMoney"])
+        time_repair(bench, connection, day)
+
+
+def time_repair(bench: Bench, connection: Connection, day: date) -> None:
+    """From the failed verdict until the sensor's run has rebuilt and rechecked everything."""
+    repaired = """
+        select extract(epoch from to_timestamp(end_time) - $1)
+        from dagster.runs where backfill_id is not null and status = 'SUCCESS'
+    """
+    with serving(["up"], bench.environment):
+        check = [ETL, "check", "--table", BILLS, "--start", str(day), "--end", str(day)]
+        subprocess.run(check, env=bench.environment, capture_output=True)
+        failed = "select recorded_at from etl_admin.check_result where status = 'failed'"
+        failed_at, deadline = scalar(connection, failed), time.monotonic() + 600
+        while not (seconds := scalar(connection, repaired, failed_at)):
+            if time.monotonic() > deadline:
+                sys.exit("The sensor did not repair the day.")
+            time.sleep(1)
+    print(f"{'One wrong day, verdict to green':<34}{seconds:7.1f} s")
+
+
+@contextmanager
+def serving(arguments: list[str], environment: dict[str, str]) -> Iterator[None]:
+    command = [ETL, *arguments, "--port", str(PORT)]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            next(line for line in server.stdout or () if line.startswith("The UI is at"))
+            yield
+        finally:
+            server.terminate()
+
 
 def time_demo(home: Path) -> None:
     began = time.monotonic()
-    command = [ETL, "demo", "--port", str(PORT)]
-    environment = os.environ | {"ETL_HOME": str(home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            next(line for line in demo.stdout or () if line.startswith("The UI is at"))
-            url = f"http://127.0.0.1:{PORT}/graphql"
-            [asset] = requests.post(url, json={"query": LOADED}, timeout=60).json()["data"][
-                "assetNodes"
-            ]
-            days = asset["partitionStats"]["numMaterialized"]
-            print(
-                f"{f'etl demo, until the UI has {days} days':<34}{time.monotonic() - began:7.1f} s"
-            )
-        finally:
-            demo.terminate()
+    with serving(["demo"], os.environ | {"ETL_HOME": str(home)}):
+        reply = requests.post(
+            f"http://127.0.0.1:{PORT}/graphql", json={"query": LOADED}, timeout=60
+        )
+        days = reply.json()["data"]["assetNodes"][0]["partitionStats"]["numMaterialized"]
+        print(f"{f'etl demo, until the UI has {days} days':<34}{time.monotonic() - began:7.1f} s")
 
 
 def main() -> None:

@@ -8,6 +8,8 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import python_calamine as calamine
+from xlrd import XLRDError
+from xlrd.compdoc import CompDocError
 
 from etl_assets.errors import UsageError
 from etl_assets.files.csv_rows import read_csv_rows
@@ -21,6 +23,7 @@ from etl_assets.files.sheet import (
     Sheet,
     SheetRow,
 )
+from etl_assets.files.xls_survey import survey_old_sheets
 from etl_assets.files.xlsx_survey import Survey, survey_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls")
@@ -28,7 +31,16 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 UNCALCULATED = Cell(
     "=…", fault="is a formula saved without its result. Open the file in Excel or WPS and save it."
 )
-_DAMAGE = (calamine.CalamineError, BadZipFile, zlib.error, ParseError, KeyError, ValueError)
+_DAMAGE = (
+    calamine.CalamineError,
+    XLRDError,
+    CompDocError,
+    BadZipFile,
+    zlib.error,
+    ParseError,
+    KeyError,
+    ValueError,
+)
 
 # By row and column, from 0.
 Grid = dict[tuple[int, int], Cell]
@@ -45,7 +57,7 @@ def read_sheets(path: Path, is_heading: Callable[[str], bool]) -> list[Sheet]:
         rows = read_csv_rows(path, is_heading, MAX_BYTES, MAX_ROWS)
         return [Sheet("", [SheetRow(line, list(map(Cell, cells))) for line, cells in rows])]
     try:
-        return list(_workbook_sheets(path, _surveys(path) if is_zipfile(path) else {}))
+        return list(_workbook_sheets(path, _surveys(path) if is_zipfile(path) else None))
     except calamine.PasswordError:
         raise _refusal(path, "the workbook has a password. Save a copy without one.") from None
     except _DAMAGE:
@@ -62,10 +74,11 @@ def _surveys(path: Path) -> dict[str, Survey]:
     return surveys
 
 
-def _workbook_sheets(path: Path, surveys: Mapping[str, Survey]) -> Iterator[Sheet]:
+def _workbook_sheets(path: Path, surveys: Mapping[str, Survey] | None) -> Iterator[Sheet]:
     extents: list[tuple[int, int]] = []
     # From a stream the format is told by content, so an .xlsx that is named .xls opens too.
     with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
+        surveys = survey_old_sheets(path) if surveys is None else surveys
         for about in book.sheets_metadata:
             if about.typ != calamine.SheetTypeEnum.WorkSheet:
                 continue

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -66,13 +67,20 @@ class EmbeddedCluster:
 
     def _end_orphan(self) -> None:
         """A server whose folder was deleted keeps the socket for up to a minute."""
-        with socket.socket(socket.AF_UNIX) as probe:
-            is_listening = probe.connect_ex(str(self._sockets / ".s.PGSQL.5432")) == 0
-        if is_listening and not self._pid_file.exists():
-            lock = self._sockets / ".s.PGSQL.5432.lock"
-            os.kill(int(lock.read_text().split()[0]), signal.SIGQUIT)
+        if self._pid_file.exists():
+            return
+        lock = self._sockets / ".s.PGSQL.5432.lock"
+        with (
+            suppress(FileNotFoundError, ProcessLookupError),
+            socket.socket(socket.AF_UNIX) as probe,
+        ):
+            pid = int(lock.read_text().split()[0])
+            # Only while it listens is that number sure to be the server's.
+            if probe.connect_ex(str(lock.with_suffix(""))) == 0:
+                os.kill(pid, signal.SIGQUIT)
             deadline = time.monotonic() + 30
             while lock.exists() and time.monotonic() < deadline:
+                os.kill(pid, 0)
                 time.sleep(0.05)
 
     def _create(self) -> None:

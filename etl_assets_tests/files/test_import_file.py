@@ -371,6 +371,17 @@ def test_a_percentage_is_no_amount(workbook, number_format):
     assert (problem.column[0], "percentage" in problem.message) == ("C", True)
 
 
+def test_a_percentage_is_no_amount_in_an_old_workbook_either(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("s")
+    for at, (heading, value) in enumerate(zip(PAY, ["2026-03-01", "小美", 0.1], strict=False)):
+        sheet.write(0, at, heading)
+        sheet.write(1, at, value, xlwt.easyxf(num_format_str="0%"))
+    book.save(tmp_path / "old.xls")
+    [problem] = problems(tmp_path / "old.xls", COMMISSIONS)
+    assert (problem.column[0], "percentage" in problem.message) == ("C", True)
+
+
 def test_footers_and_filler(workbook):
     footer = [
         ["制表人：", "张三", "审核："],
