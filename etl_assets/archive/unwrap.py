@@ -11,6 +11,7 @@ from etl_assets.feiqiu.envelope import SUCCESS_CODES, open_page, open_ticket
 from etl_assets.feiqiu.errors import ApiError
 from etl_assets.files.text import decoded
 from etl_assets.records import exact_json
+from etl_assets.records.exact_json import elements_of, members_of
 from etl_assets.tables.spec import OdsTable
 
 DEEPEST_JSON = 64
@@ -20,8 +21,6 @@ _SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 _value = msgspec.json.Decoder(Raw).decode
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_elements = msgspec.json.Decoder(list[Raw]).decode
 
 
 def payloads_in(data: bytes, table: OdsTable) -> list[Raw]:
@@ -60,7 +59,7 @@ def _check_nesting(document: bytes) -> None:
 def _unwrap(value: Raw, table: OdsTable) -> Iterator[Raw]:
     """Whatever is neither a list nor a page is a record, be it one to set aside."""
     if _opens(value) == b"[":
-        for element in _elements(value):
+        for element in elements_of(value):
             yield from _unwrap(element, table)
         return
     members = _folded(value)
@@ -93,7 +92,7 @@ def _of_reply(members: dict[str, Raw], table: OdsTable) -> Iterator[Raw]:
 def _of_listing(data: Raw, table: OdsTable) -> list[Raw]:
     page = open_page(data, table.list_key)
     others = [value for value in _folded(data).values() if _opens(value) == b"["]
-    if page.total and not page.payloads and any(map(_elements, others)):
+    if page.total and not page.payloads and any(map(elements_of, others)):
         raise BadFileError(f"has an empty {page.list_key} beside another list that is not empty")
     return page.payloads
 
@@ -122,7 +121,7 @@ def _is_listing(members: dict[str, Raw], table: OdsTable) -> bool:
 
 
 def _folded(value: Raw) -> dict[str, Raw]:
-    members = _members(value) if _opens(value) == b"{" else {}
+    members = members_of(value) if _opens(value) == b"{" else {}
     return {name.lower(): member for name, member in members.items()}
 
 

@@ -2,9 +2,8 @@
 
 from datetime import date, datetime
 
-import typer
-
 from etl_assets.cli import options
+from etl_assets.cli.json_output import echo_json
 from etl_assets.days import DayRange
 from etl_assets.errors import UsageError
 
@@ -20,8 +19,6 @@ def cutoff(
     _halls: options.StoreId = None,
 ) -> None:
     """Show how far each table is complete and verified, and what it owes."""
-    import msgspec
-
     from etl_assets.cli.terminal import out, print_grid
     from etl_assets.quality.cutoff import cutoffs, earliest
     from etl_assets.warehouse.schema import open_warehouse
@@ -44,7 +41,7 @@ def cutoff(
             "disabled_tables": project.settings.disabled_tables,
             "tables": shown,
         }
-        typer.echo(msgspec.json.format(msgspec.json.encode(document)).decode())
+        echo_json(document)
         return
     print_grid(
         HEADINGS,

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
-import msgspec
 import typer
 
 from etl_assets.cli import options
+from etl_assets.cli.json_output import echo_json, failure_as_json
 from etl_assets.doctor.report import BLANK, Endpoint, Finding, Fix, Report, Severity
 from etl_assets.errors import EtlError, UsageError
 
@@ -37,21 +36,6 @@ def doctor(
     if problems:
         is_usage = any(problem.kind == BAD_SETTINGS for problem in problems)
         raise typer.Exit((UsageError if is_usage else EtlError).exit_status)
-
-
-def echo_json(document: object) -> None:
-    typer.echo(msgspec.json.format(msgspec.json.encode(document)))
-
-
-@contextmanager
-def failure_as_json(as_json: bool) -> Iterator[None]:
-    """Whoever asked for JSON gets a document even when there is nothing to report on."""
-    try:
-        yield
-    except EtlError as error:
-        if as_json:
-            echo_json({"ok": False, "error": str(error)})
-        raise
 
 
 def fix_lines(fix: Fix) -> Iterator[str]:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from etl_assets.cli import options
-from etl_assets.cli.doctor import echo_json, failure_as_json, fix_lines
+from etl_assets.cli.doctor import fix_lines
+from etl_assets.cli.json_output import echo_json, failure_as_json
 from etl_assets.days import DayRange
 
 if TYPE_CHECKING:

@@ -7,13 +7,11 @@ from msgspec import Raw
 
 from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError
 from etl_assets.records import exact_json
+from etl_assets.records.exact_json import elements_of, members_of
 
 SUCCESS_CODES = ("0", "200")
 TOKEN_REFUSED = "401"
 NULL = Raw(b"null")
-
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_elements = msgspec.json.Decoder(list[Raw]).decode
 
 
 class Reply(NamedTuple):
@@ -31,7 +29,7 @@ def open_reply(body: bytes) -> Reply:
     try:
         # Postgres would refuse the payload later; here the page can still be asked for again.
         body.decode()
-        members = _members(exact_json.disguise_half_pairs(body.removeprefix(b"\xef\xbb\xbf")))
+        members = members_of(exact_json.disguise_half_pairs(body.removeprefix(b"\xef\xbb\xbf")))
     except (msgspec.DecodeError, UnicodeDecodeError):
         is_html = body.lstrip().startswith(b"<")
         what = "an HTML page" if is_html else "cut off or malformed"
@@ -47,16 +45,16 @@ def open_reply(body: bytes) -> Reply:
 
 def open_page(data: Raw, list_key: str) -> Page:
     if _starts_with(data, b"["):
-        return Page(_elements(data), None, None)
+        return Page(elements_of(data), None, None)
     if not _starts_with(data, b"{"):
         raise TransientError("the reply has no data")
-    members = _members(data)
+    members = members_of(data)
     stated = str(exact_json.decode(members.get("total", NULL)))
     total = int(stated) if stated.isascii() and stated.isdigit() else None
     lists = [key for key, value in members.items() if _starts_with(value, b"[")]
     matching = [key for key in lists if key.lower() == list_key.lower()] or lists
     if len(matching) == 1:
-        return Page(_elements(members[matching[0]]), total, matching[0])
+        return Page(elements_of(members[matching[0]]), total, matching[0])
     if matching:
         raise ApiError(f"the reply has the lists {', '.join(lists)}; name one as list_key")
     if total == 0:
@@ -66,8 +64,8 @@ def open_page(data: Raw, list_key: str) -> Page:
 
 def open_ticket(data: Raw) -> Raw:
     """The ticket is documented at `data.data`, but one of those levels may not be real."""
-    ticket = _members(data).get("data", data) if _starts_with(data, b"{") else NULL
-    if not _starts_with(ticket, b"{") or not _members(ticket):
+    ticket = members_of(data).get("data", data) if _starts_with(data, b"{") else NULL
+    if not _starts_with(ticket, b"{") or not members_of(ticket):
         raise TransientError("the reply has no ticket")
     return ticket
 

@@ -19,6 +19,9 @@ def _normal_number(literal: str) -> int | Decimal:
 
 decode = msgspec.json.Decoder(float_hook=_normal_number).decode
 encode = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+# One level only: what is inside stays as it was sent.
+members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+elements_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 def content_hash(value: object) -> str:

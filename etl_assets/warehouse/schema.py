@@ -109,8 +109,8 @@ def _define(
         if ddl.define_derived(connection, table) or layout_changed:
             ledger.note_change(connection, table.name, [ALL_DAYS])
         ledger.owe(connection, table.name, ALL_DAYS, "its definition")
-    if not existed:
-        ledger.note_change(connection, table.name, [ALL_DAYS] if before else [])
+    if before and not existed:
+        ledger.note_change(connection, table.name, [ALL_DAYS])
     return f"{'Updated' if existed else 'Created'} {table.relation}."
 
 
