@@ -13,6 +13,7 @@ setup(
         "etl_assets.sql": ["*/*.sql", "*/*.toml", "*/*.py"],
         "etl_assets.seeds": ["*.csv"],
         "etl_assets.orchestration": ["*.yaml"],
+        "": ["templates/*", "templates/vendor/*"],
     },
     include_package_data=False,
 )

@@ -47,6 +47,9 @@ class Settings(_Home):
     history_start: date = Field(default=date(2025, 7, 1), ge=date(2000, 1, 1))
     business_day_start_hour: int = Field(default=8, ge=0, le=23)
     etl_tables_dir: Path | None = None
+    backup_dir: Path | None = None
+    # These hold the channels' own tokens.
+    alert_urls: SecretStr | None = None
     etl_env: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
 
     @field_validator("pg_dsn")
@@ -85,7 +88,7 @@ class Settings(_Home):
     def _parse_names(cls, value: Any) -> Any:
         return _split_list(value) if isinstance(value, str) else value
 
-    @field_validator("etl_home", "etl_tables_dir")
+    @field_validator("etl_home", "etl_tables_dir", "backup_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
@@ -100,6 +103,10 @@ class Settings(_Home):
     def home(self) -> Path:
         """Where this environment keeps its files."""
         return self.etl_home / "envs" / self.etl_env if self.etl_env else self.etl_home
+
+    @property
+    def backups(self) -> Path:
+        return self.backup_dir or self.home / "backups"
 
     @property
     def calendar(self) -> BusinessCalendar:

@@ -6,20 +6,30 @@ import sys
 import typer
 
 from etl_assets.cli import (
+    alerts,
     archive,
+    backup,
     check,
     cutoff,
     database,
     demo,
     doctor,
+    examples,
     imports,
     ingest,
     init,
+    lineage,
+    payroll,
+    profile,
     rejects,
+    report,
+    restore,
     run,
+    runs,
     seed,
     table,
     up,
+    worker,
 )
 from etl_assets.cli.options import Env
 from etl_assets.errors import EtlError
@@ -43,9 +53,19 @@ for command in (
     cutoff.cutoff,
     doctor.doctor,
     rejects.rejects,
+    runs.runs,
+    alerts.alerts,
+    backup.backup,
+    restore.restore,
+    worker.worker,
+    profile.profile,
+    examples.test,
+    report.report,
 ):
     app.command()(command)
 app.command("import")(imports.import_)
+app.add_typer(payroll.app, name="payroll")
+app.add_typer(lineage.app, name="lineage")
 app.add_typer(database.app, name="db")
 app.add_typer(table.app, name="table")
 

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from etl_assets.orchestration.assets import build_assets
+from etl_assets.orchestration.backup_job import backup_definitions
 from etl_assets.orchestration.checks import build_checks
 from etl_assets.orchestration.dagster_internals import prepare_process
 from etl_assets.orchestration.ingest_job import ingest_job
@@ -21,7 +22,7 @@ def build_definitions(project: Project) -> dg.Definitions:
         schedules=build_schedules(project, jobs),
         sensors=[build_sensor(project)],
     )
-    return dg.Definitions.merge(table_definitions(project), automation)
+    return dg.Definitions.merge(table_definitions(project), automation, backup_definitions(project))
 
 
 def table_definitions(

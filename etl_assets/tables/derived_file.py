@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from sqlglot import exp
 
+from etl_assets.tables.checks import Check
 from etl_assets.tables.privacy import require_masking
 from etl_assets.tables.select import Select, parse_select
 from etl_assets.tables.spec import (
@@ -15,7 +16,6 @@ from etl_assets.tables.spec import (
     SCD2_COLUMNS,
     SCD2_VERSION_COLUMNS,
     UPDATED_AT,
-    Check,
     Column,
     Field,
     Layer,
@@ -59,6 +59,7 @@ class _SqlHeader(_Header, kw_only=True):
 class _PythonColumn(Section, kw_only=True):
     type: TypeName
     about: str
+    sources: tuple[str, ...] = ()
 
 
 class _PythonHeader(_Header, kw_only=True):
@@ -107,6 +108,7 @@ def read_python_table(file: TableFile, layer: Layer, around: Surroundings) -> Py
     return PythonTable(
         **_common(file, layer, header, columns, selects.values(), around),
         queries={name: select.query for name, select in selects.items()},
+        sources={name: item.sources for name, item in header.columns.items()},
     )
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from etl_assets.tables.checks import Check
+
 Layer = Literal["ods", "dwd", "dws"]
 Shape = Literal["windowed", "snapshot", "per_day", "per_bill"]
 WindowStyle = Literal["site", "start_end", "range", "pay"]
@@ -46,16 +48,6 @@ class Field(Column):
     personal: bool
     # The configuration table that gives the values their meaning, as `table` or `table/case`.
     mapped_in: str | None
-
-
-@dataclass(frozen=True)
-class Check:
-    """Rows that match `where` are bad. They fail their day, unless the check is a warning."""
-
-    name: str
-    about: str
-    where: str
-    warning: bool
 
 
 @dataclass(frozen=True)
@@ -255,6 +247,8 @@ class SqlTable(DerivedTable):
 @dataclass(frozen=True)
 class PythonTable(DerivedTable):
     queries: Mapping[str, Query]
+    # For each column, the `query.column`s that its value is computed from.
+    sources: Mapping[str, tuple[str, ...]]
 
 
 # What the SELECT of a dimension returns about each ODS version, beside the key and attributes.

@@ -1,0 +1,1 @@
+"""Backing the warehouse up, and restoring it."""

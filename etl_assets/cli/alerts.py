@@ -1,0 +1,5 @@
+"""`etl alerts`."""
+
+
+def alerts() -> None:
+    raise NotImplementedError

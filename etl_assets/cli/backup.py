@@ -1,0 +1,5 @@
+"""`etl backup`."""
+
+
+def backup() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`etl test`."""
+
+
+def test() -> None:
+    raise NotImplementedError

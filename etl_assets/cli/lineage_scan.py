@@ -1,0 +1,5 @@
+"""`etl lineage scan`."""
+
+
+def scan() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`etl payroll`."""
+
+import typer
+
+app = typer.Typer(no_args_is_help=True)

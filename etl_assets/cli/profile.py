@@ -1,0 +1,5 @@
+"""`etl profile`."""
+
+
+def profile() -> None:
+    raise NotImplementedError

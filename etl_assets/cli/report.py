@@ -1,0 +1,5 @@
+"""`etl report`."""
+
+
+def report() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`etl restore`."""
+
+
+def restore() -> None:
+    raise NotImplementedError

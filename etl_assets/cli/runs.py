@@ -1,0 +1,5 @@
+"""`etl runs`."""
+
+
+def runs() -> None:
+    raise NotImplementedError

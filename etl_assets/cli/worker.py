@@ -1,0 +1,5 @@
+"""`etl worker`."""
+
+
+def worker() -> None:
+    raise NotImplementedError

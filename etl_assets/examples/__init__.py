@@ -1,0 +1,1 @@
+"""Tests of a table's SQL: given and expected rows, and two traps."""

@@ -1,0 +1,1 @@
+"""Running unattended: run reports and alerts."""

@@ -1,0 +1,1 @@
+"""Closing a month's payroll, and explaining a payslip."""

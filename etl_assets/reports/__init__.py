@@ -1,0 +1,1 @@
+"""What the owner reads: the month's report and the payroll workbook."""
