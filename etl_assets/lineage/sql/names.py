@@ -1,0 +1,25 @@
+"""The dataset that a table in SQL names."""
+
+from sqlglot import exp
+
+from etl_assets.lineage.model import Dataset, Kind
+
+
+def dataset_of(table: exp.Table) -> Dataset:
+    """A table function is named like a table, with the kind `ROUTINE`."""
+    last = table.this
+    schema, database = table.db, table.catalog
+    if isinstance(last, exp.Dot):
+        # SQL Server's server.database.schema.table.
+        schema, database, last = last.this.name, table.db, last.expression
+    name = last.name
+    if last.args.get("temporary"):
+        name = f"#{name}"
+    elif last.args.get("global_"):
+        name = f"##{name}"
+    elif isinstance(last, exp.Parameter):
+        name = f"@{name}"
+    elif "@" in name:
+        name, database = name.split("@", 1)  # Oracle's table@link.
+    kind = Kind.ROUTINE if isinstance(last, exp.Func) else Kind.TABLE
+    return Dataset(name.lower(), schema.lower(), database.lower(), kind)
