@@ -6,7 +6,7 @@ from typing import Self
 from etl_assets.errors import UsageError
 from etl_assets.settings import Settings
 from etl_assets.tables.catalog import Catalog, load_catalog
-from etl_assets.tables.spec import ConfigTable, DerivedTable, OdsTable, Table
+from etl_assets.tables.spec import ClosedTable, ConfigTable, DerivedTable, OdsTable, Table
 from etl_assets.tables.table_file import suggestion
 
 
@@ -30,9 +30,8 @@ class Project:
         return [t for t in self.catalog.of(OdsTable).values() if self.is_materialisable(t)]
 
     def is_materialisable(self, table: Table) -> bool:
-        return (
-            not isinstance(table, ConfigTable) and table.name not in self.settings.disabled_tables
-        )
+        is_external = isinstance(table, ConfigTable | ClosedTable)
+        return not is_external and table.name not in self.settings.disabled_tables
 
     def is_checked(self, table: Table) -> bool:
         return self.is_materialisable(table) and isinstance(table, OdsTable | DerivedTable)

@@ -14,12 +14,13 @@ from etl_assets.tables.ods_file import read_ods_table
 from etl_assets.tables.spec import (
     LOADED_DAYS,
     SITE_PROFILES,
+    ClosedTable,
     ConfigTable,
     DerivedTable,
     Layer,
     Table,
 )
-from etl_assets.tables.stored_file import read_config_table, read_import_table
+from etl_assets.tables.stored_file import read_closed_table, read_config_table, read_import_table
 from etl_assets.tables.table_file import NAME_PATTERN, TableFile, TableFileError, suggestion
 
 SHIPPED_TABLES = Path(str(files("etl_assets.sql")))
@@ -33,6 +34,7 @@ NAMING = {
     ),
     "imports": ((".toml",), "import_", "an import table's name begins with import_"),
     "config": ((".toml",), "cfg_", "a configuration table's name begins with cfg_"),
+    "closed": ((".toml",), "closed_", "a closed table's name begins with closed_"),
     "dwd": ((".sql", ".py"), "dwd_|dim_", "a DWD table's name begins with dwd_ or dim_"),
     "dws": ((".sql", ".py"), "dws_", "a DWS table's name begins with dws_"),
 }
@@ -71,8 +73,15 @@ def load_catalog(user_tables: Path | None = None) -> Catalog:
     if user_tables:
         for folder in USER_FOLDERS:
             found[folder] |= _files(user_tables, folder)
+    for name in found["ods"].keys() & found["closed"].keys():
+        raise found["ods"][name].error("this name belongs to a table of the closed payrolls.")
 
-    readers = {"ods": read_ods_table, "imports": read_import_table, "config": read_config_table}
+    readers = {
+        "ods": read_ods_table,
+        "imports": read_import_table,
+        "config": read_config_table,
+        "closed": read_closed_table,
+    }
     sources: dict[str, Table] = {
         name: read(file) for folder, read in readers.items() for name, file in found[folder].items()
     }
@@ -112,8 +121,10 @@ def _relations(
 ) -> dict[str, str]:
     relations = {f"billiards_ods.{name}": name for name in (LOADED_DAYS, SITE_PROFILES)}
     for name, table in sources.items():
-        suffix = "_on" if isinstance(table, ConfigTable) else "_current"
-        relations[table.relation] = relations[table.relation + suffix] = name
+        relations[table.relation] = name
+        if not isinstance(table, ClosedTable):
+            suffix = "_on" if isinstance(table, ConfigTable) else "_current"
+            relations[table.relation + suffix] = name
     for layer in ("dwd", "dws"):
         relations |= {f"billiards_{layer}.{name}": name for name in found[layer]}
     return relations

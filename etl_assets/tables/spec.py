@@ -24,6 +24,8 @@ BILLS = "settlement_records"
 # Two small tables that loads keep up as a side effect. Any table's SQL may read them.
 LOADED_DAYS = "loaded_days"
 SITE_PROFILES = "site_profiles"
+# Has a row for each closed hall and month. The other closed tables hold its details.
+CLOSED_PAYROLL = "closed_payroll"
 
 
 @dataclass(frozen=True)
@@ -139,6 +141,13 @@ class StoredTable(Table):
     """Rows that people supply. They are inputs: no rebuild touches them."""
 
     columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class ClosedTable(StoredTable):
+    """A part of the closed payrolls. Closing a month adds its rows, which then never change."""
+
+    key: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Reads `config/*.toml` and `imports/*.toml`: the tables whose rows people supply."""
+"""Reads `config/`, `imports/` and `closed/`: the tables whose rows cannot be built again."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ import msgspec
 from etl_assets.tables.spec import (
     Case,
     CellKind,
+    ClosedTable,
     Column,
     ConfigTable,
     ImportTable,
@@ -29,6 +30,10 @@ IMPORT_COLUMNS = (
     Column("site_id", "bigint", "The hall."),
     Column("biz_date", "date", "The business day, as written in the file."),
     Column("note", "text", "Free text about the row."),
+)
+CLOSED_COLUMNS = (
+    Column("site_id", "bigint", "The hall."),
+    Column("salary_month", "date", "The 1st of the month that was closed."),
 )
 SHEET_DAY = SheetColumn("biz_date", "day", ("date", "日期", "month", "月份"))
 SHEET_NOTE = SheetColumn("note", "text", ("note", "备注", "notes"), optional=True)
@@ -95,6 +100,19 @@ class _ConfigFile(Section, kw_only=True):
     cases: dict[str, _Case] = msgspec.field(default_factory=dict)
 
 
+class _ClosedFile(Section, kw_only=True):
+    purpose: str
+    key: tuple[Name, ...]
+    columns: dict[Name, _Column]
+
+
+def read_closed_table(file: TableFile) -> ClosedTable:
+    parsed = file.parse_toml(_ClosedFile)
+    columns = (*CLOSED_COLUMNS, *_columns(parsed))
+    key = (*(column.name for column in CLOSED_COLUMNS), *parsed.key)
+    return ClosedTable(file.name, "dws", parsed.purpose, file.path, columns, key)
+
+
 def read_import_table(file: TableFile) -> ImportTable:
     parsed = file.parse_toml(_ImportFile)
     columns = (*IMPORT_COLUMNS, *_columns(parsed))
@@ -134,5 +152,5 @@ def read_config_table(file: TableFile) -> ConfigTable:
     )
 
 
-def _columns(parsed: _ImportFile | _ConfigFile) -> list[Column]:
+def _columns(parsed: _ImportFile | _ConfigFile | _ClosedFile) -> list[Column]:
     return [Column(name, column.type, column.about) for name, column in parsed.columns.items()]

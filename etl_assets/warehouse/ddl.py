@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from psycopg import sql
 
 from etl_assets.tables.spec import (
+    CLOSED_PAYROLL,
     ODS_VERSION_COLUMNS,
     UPDATED_AT,
+    ClosedTable,
     Column,
     ConfigTable,
     DerivedTable,
@@ -87,6 +89,20 @@ def define_config(connection: Connection, table: ConfigTable) -> None:
             )
         $$
     """)
+
+
+def define_closed(connection: Connection, table: ClosedTable) -> None:
+    _create_or_extend(connection, table, table.columns, f"primary key ({quoted(table.key)})")
+    connection.execute(f"""
+        create or replace trigger never_changes
+        before update or delete or truncate on {table.relation}
+        execute function etl_admin.refuse_change_to_closed()
+    """)
+    if table.name != CLOSED_PAYROLL:
+        connection.execute(f"""
+            create or replace trigger grows_only_while_closing before insert on {table.relation}
+            for each row execute function etl_admin.refuse_change_to_closed()
+        """)
 
 
 def define_derived(connection: Connection, table: DerivedTable) -> bool:

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from etl_assets.days import ALL_DAYS, BusinessCalendar
 from etl_assets.project import Project
 from etl_assets.tables.catalog import Catalog
-from etl_assets.tables.spec import ConfigTable, DerivedTable, ImportTable, OdsTable, SqlTable, Table
+from etl_assets.tables.spec import (
+    ClosedTable,
+    ConfigTable,
+    DerivedTable,
+    ImportTable,
+    OdsTable,
+    SqlTable,
+    Table,
+)
 from etl_assets.warehouse import ddl, ledger
 from etl_assets.warehouse.connection import (
     SCHEMA_LOCK,
@@ -103,6 +111,8 @@ def _define(
         ddl.define_import(connection, table)
     elif isinstance(table, ConfigTable):
         ddl.define_config(connection, table)
+    elif isinstance(table, ClosedTable):
+        ddl.define_closed(connection, table)
     elif isinstance(table, DerivedTable):
         if layout_changed:
             connection.execute(f"drop table {table.relation}")
