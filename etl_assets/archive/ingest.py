@@ -24,9 +24,9 @@ from etl_assets.tables.table_file import suggestion
 from etl_assets.warehouse import verdicts
 from etl_assets.warehouse.connection import Connection, analyze_if_grown
 from etl_assets.warehouse.file_load import UNTIMED, load_fragment, load_saved_tickets
-from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.ticket_load import settle_tickets
+from etl_assets.warehouse.window_load import load_window
 
 # An archive may come from a machine whose clock runs a little ahead.
 CLOCK_SKEW = timedelta(seconds=5)
@@ -163,11 +163,13 @@ class Ingest:
         parser, today = self._parsers[table.name], self._calendar.today()
         observed_at = self._request.observed_at or UNTIMED
         data, origin = folder.read(name), folder.label(name)
-        read = read_loose(data, origin, parser, self._halls, observed_at, self._history)
+        read, twins = read_loose(data, origin, parser, self._halls, observed_at, self._history)
         tally = self.outcome.tallies[table.name]
         held_before = tally.held_back
         load = load_saved_tickets if table.is_tickets else load_fragment
-        load(self._connection, parser, self._calendar, read, tally)
+        rivals = load(self._connection, parser, self._calendar, read, tally)
+        if twins or rivals:
+            self.outcome.failures[origin] = _conflict(twins, rivals)
         self.outcome.loose_files += 1
         if observed_at == UNTIMED:
             self.outcome.held_back_untimed += tally.held_back - held_before
@@ -220,8 +222,7 @@ class Ingest:
             is_whole = window.complete and not source.damage
             load_saved_tickets(connection, parser, self._calendar, source.read, tally, is_whole)
         else:
-            policy = LoadPolicy(self._request.accept_deletes)
-            list(load_ods(connection, source, self._calendar, tally, policy))
+            load_window(connection, source, self._calendar, tally, self._request.accept_deletes)
         self._replayed.add(window.table)
         if not source.read.doubt:
             self.outcome.days[window.table].update(window.days or manifest.days)
@@ -241,6 +242,21 @@ class Ingest:
         except psycopg.DataError as error:
             # Not the database's own words, which quote the record.
             self.outcome.failures[label] = f"holds a value that Postgres refuses ({error.sqlstate})"
+
+
+def _conflict(twins: Collection[str], rivals: Collection[str]) -> str:
+    def listed(keys: Collection[str]) -> str:
+        return f"{len(keys):,} in all, such as {', '.join(sorted(keys)[: verdicts.SHOWN])}"
+
+    within = (
+        f"holds differing copies of a record ({listed(twins)}). Neither copy was loaded: "
+        "remove the outdated one"
+    )
+    across = (
+        f"differs from another file given the same time ({listed(rivals)}). ODS keeps the copies "
+        "that it had: if this file's are newer, load it alone with a later --observed-at"
+    )
+    return ". It also ".join(text for text, keys in ((within, twins), (across, rivals)) if keys)
 
 
 def _strays(folder: Folder, listed: Collection[str], depth: int = 0) -> Iterator[str]:

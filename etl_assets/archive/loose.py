@@ -39,8 +39,11 @@ def read_loose(
     halls: Sequence[int],
     observed_at: datetime,
     history: DayRange,
-) -> Read:
-    """The read's days span those of its records. It may hold only part of each."""
+) -> tuple[Read, set[str]]:
+    """The read's days span those of its records. It may hold only part of each.
+
+    With it come the keys that it leaves out, because the file has differing copies of them.
+    """
     table = parser.table
     if table.shape == "per_day":
         raise BadFileError(
@@ -63,7 +66,10 @@ def read_loose(
     for record in records:
         record.asked_days = days
     site_ids = tuple(sorted({record.asked_site_id for record in records}))
-    return Read(site_ids, days, observed_at, origin, {record.key: record for record in records})
+    last = {record.key: record for record in records}
+    twins = {r.key for r in records if r.content_hash != last[r.key].content_hash}
+    agreed = {key: record for key, record in last.items() if key not in twins}
+    return Read(site_ids, days, observed_at, origin, agreed), twins
 
 
 def _place_in_halls(parser: RecordParser, records: list[Record]) -> None:

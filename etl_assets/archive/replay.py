@@ -8,7 +8,7 @@ from etl_assets.archive.manifest import Manifest, Window
 from etl_assets.archive.pages import read_window
 from etl_assets.days import DayRange
 from etl_assets.records.read import Read
-from etl_assets.records.record import RecordParser
+from etl_assets.records.record import Record, RecordParser
 
 DAMAGED = "the archive's files of these days are damaged, missing or not its own"
 UNFINISHED = "ODS has records that the archive lacks, and an unfinished archive deletes nothing"
@@ -33,6 +33,14 @@ class ArchivedWindow:
         origin = root.label(window.parts[0].folder)
         doubt = DAMAGED if self.damage else window.doubt
         self.read = Read(window.site_ids, window.days, observed_at, origin, contents.records, doubt)
+
+    @property
+    def nearby(self) -> list[Record]:
+        return list(self._nearby.values())
+
+    @property
+    def unconfirmed_halls(self) -> list[int]:
+        return [hall for hall, doubt in self._second_doubts.items() if doubt]
 
     def scopes(self) -> list[tuple[tuple[int, ...], DayRange | None]]:
         return [(self.read.site_ids, self.read.days)]

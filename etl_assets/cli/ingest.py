@@ -90,7 +90,7 @@ def _print_notes(outcome: "Outcome") -> None:
             "when they were fetched. To apply them, give that time with --observed-at."
         )
     if older := sum(tally.held_back for tally in outcome.tallies.values()) - untimed:
-        out.print(f"Held back {older:,} differences, because ODS has a newer observation.")
+        out.print(f"Held back {older:,} differences, because ODS has an observation as new.")
     if outcome.loose_files:
         out.print(
             "Files with no manifest delete nothing and verify no day. "

@@ -20,6 +20,7 @@ from etl_assets.warehouse.ods_difference import (
     latest_versions,
 )
 from etl_assets.warehouse.ods_load import NOTE_READ
+from etl_assets.warehouse.sightings import note_sightings
 from etl_assets.warehouse.site_profiles import keep_site_profiles
 from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.ticket_load import NOTE_REQUESTS
@@ -35,17 +36,21 @@ def load_fragment(
     calendar: BusinessCalendar,
     read: Read,
     tally: Tally,
-) -> None:
+) -> list[str]:
+    """Returns the keys that were held back because ODS has another copy of the same time."""
     table = parser.table
     with table_lock(connection, table, calendar), connection.transaction():
         found = _arrivals(connection, table, read, list(read.records.values()))
+        rivals = _hold_back_rivals(read, found)
         found.gone = _corrected_since(connection, table, read)
         append_versions(connection, parser, calendar, read, found, tally)
-        _note_sightings(connection, table, read, found)
+        if read.started_at != UNTIMED:
+            note_sightings(connection, table, read.records, read.started_at)
         keep_site_profiles(connection, table.name, read)
         _withdraw_passes(connection, table, found)
         if table.name == BILLS:
             _mark_loaded(connection, read)
+    return rivals
 
 
 def load_saved_tickets(
@@ -55,8 +60,8 @@ def load_saved_tickets(
     read: Read,
     tally: Tally,
     is_whole: bool = False,
-) -> None:
-    """`is_whole` says that the read has the ticket of every bill of its days."""
+) -> list[str]:
+    """Like `load_fragment`. `is_whole` says that the read has every ticket of its days."""
     table = parser.table
     with table_lock(connection, table, calendar), connection.transaction():
         # Only where they are stored matters here: the bills' own times are not needed.
@@ -71,15 +76,49 @@ def load_saved_tickets(
             if not (bills[key].is_gone if key in bills else newer and newer.cover(ticket))
         ]
         found = _arrivals(connection, table, read, wanted)
+        rivals = _hold_back_rivals(read, found)
         found.held_back += len(read.records) - len(wanted)
+        is_timed = read.started_at != UNTIMED
+        answered = [
+            bill
+            for bill in bills.values()
+            if is_timed and not bill.is_gone and bill.fetched_at <= read.started_at
+        ]
+        if found.held_back:
+            _restore(connection, table, read, answered, found)
         append_versions(connection, parser, calendar, read, found, tally)
-        answered = [b for b in bills.values() if not b.is_gone and b.seen_at <= read.started_at]
-        if answered and read.started_at != UNTIMED:
+        if is_timed:
+            note_sightings(connection, table, read.records, read.started_at)
+        if answered:
             keys, versions = [b.key for b in answered], [b.version_id for b in answered]
             connection.execute(NOTE_REQUESTS, [table.name, keys, versions])
         if is_whole:
             halls, days = list(read.site_ids), list(read.days or ())
             connection.execute(NOTE_READ, [table.name, halls, days, read.started_at])
+    return rivals
+
+
+def _restore(
+    connection: Connection, table: OdsTable, read: Read, bills: list[Stored], found: Difference
+) -> None:
+    """A ticket that was deleted with its bill comes back with it, even from an older file."""
+    keys = {bill.key for bill in bills} - {ticket.key for ticket, _ in found.arrived}
+    for key, stored in latest_versions(connection, table, keys).items():
+        if stored.is_gone:
+            found.arrived.append((read.records[key], stored))
+            found.held_back -= 1
+
+
+def _hold_back_rivals(read: Read, found: Difference) -> list[str]:
+    """Nothing says which of two copies of one time is right, so neither replaces the other."""
+    rivals = {
+        record.key
+        for record, stored in found.arrived
+        if stored and not stored.is_gone and stored.seen_at == read.started_at
+    }
+    found.arrived = [pair for pair in found.arrived if pair[0].key not in rivals]
+    found.held_back += len(rivals)
+    return sorted(rivals)
 
 
 def _arrivals(
@@ -108,20 +147,6 @@ def _corrected_since(connection: Connection, table: OdsTable, read: Read) -> lis
     )
     lacking = {key for (key,) in rows} - read.records.keys()
     return list(latest_versions(connection, table, lacking).values())
-
-
-def _note_sightings(connection: Connection, table: OdsTable, read: Read, found: Difference) -> None:
-    """An unchanged record leaves no version, yet an older file must not change it afterwards."""
-    unchanged = read.records.keys() - {record.key for record, _ in found.arrived}
-    if unchanged and read.started_at != UNTIMED:
-        connection.execute(
-            """
-            insert into etl_admin.newest_sighting as known select $1, unnest($2::text[]), $3
-            on conflict (table_name, record_key) do update set seen_at = excluded.seen_at
-            where known.seen_at < excluded.seen_at
-            """,
-            [table.name, list(unchanged), read.started_at],
-        )
 
 
 def _withdraw_passes(connection: Connection, table: OdsTable, found: Difference) -> None:

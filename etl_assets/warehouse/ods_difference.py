@@ -36,6 +36,8 @@ class Stored(NamedTuple):
     asked_site_id: int
     asked_first_day: date | None
     asked_last_day: date | None
+    fetched_at: datetime
+    # Later than that, if a file has shown the record since.
     seen_at: datetime
     is_gone: bool
     is_set_aside: bool
@@ -112,13 +114,16 @@ class NewerReads:
 
     def __init__(self, connection: Connection, table: OdsTable, read: Read) -> None:
         self._started_at = read.started_at
-        self._covered = set(
-            connection.execute(
-                "select site_id, day from etl_admin.newest_read "
-                "where table_name = $1 and started_at > $2",
-                [table.name, read.started_at],
-            )
+        rows = connection.execute(
+            "select site_id, day, started_at from etl_admin.newest_read "
+            "where table_name = $1 and started_at > $2",
+            [table.name, read.started_at],
         )
+        self._covered = {(site_id, day): started_at for site_id, day, started_at in rows}
+
+    def started_at(self, record: Record) -> datetime | None:
+        """Of the newest of them that would have shown the record."""
+        return self._covered.get((record.asked_site_id, record.day))
 
     def cover(self, version: Record | Stored) -> bool:
         if isinstance(version, Stored) and version.seen_at > self._started_at:
@@ -155,7 +160,7 @@ def latest_versions(
     rows = connection.execute(
         f"""
         select record_key, version_id, content_hash, biz_date, asked_site_id, asked_first_day,
-            asked_last_day, greatest(fetched_at, sighting.seen_at), is_gone,
+            asked_last_day, fetched_at, greatest(fetched_at, sighting.seen_at), is_gone,
             problem is not null, least({times})
         from {table.relation}
         left join (
@@ -204,12 +209,17 @@ def _days_to_search(stored: Stored) -> DayRange | None:
     return DayRange(min(opened, stored.days.first), stored.days.last)
 
 
-def _refuse_mass_deletion(held: Mapping[date | None, int], difference: Difference) -> None:
+def mass_deletion_days(
+    held: Mapping[date | None, int], gone: Counter[date | None]
+) -> set[date | None]:
     def is_mass(count: int, total: int) -> bool:
         return count > MASS_DELETION_RECORDS and count > total * MASS_DELETION_SHARE
 
-    per_day = Counter(stored.day for stored in difference.gone)
-    refuse_all = is_mass(per_day.total(), sum(held.values()))
-    refused_days = {day for day, n in per_day.items() if refuse_all or is_mass(n, held[day])}
+    refuse_all = is_mass(gone.total(), sum(held.values()))
+    return {day for day, count in gone.items() if refuse_all or is_mass(count, held[day])}
+
+
+def _refuse_mass_deletion(held: Mapping[date | None, int], difference: Difference) -> None:
+    refused_days = mass_deletion_days(held, Counter(stored.day for stored in difference.gone))
     difference.refused = [stored for stored in difference.gone if stored.day in refused_days]
     difference.gone = [stored for stored in difference.gone if stored.day not in refused_days]

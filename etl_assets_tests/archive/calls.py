@@ -34,7 +34,7 @@ def current(rig, *tables):
 
 def empty_ods(rig, *tables):
     """Quicker than a new database."""
-    admin = ("newest_read", "check_result", "ticket_request")
+    admin = ("newest_read", "newest_sighting", "nearby_record", "check_result", "ticket_request")
     relations = [f"billiards_ods.{name}" for name in tables] + [f"etl_admin.{n}" for n in admin]
     rig.connection.execute("; ".join(f"delete from {relation}" for relation in relations))
 

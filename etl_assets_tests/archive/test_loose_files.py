@@ -142,3 +142,26 @@ def test_pages_inside_data_are_opened_and_a_rival_list_is_not_ignored(rig, tmp_p
     outcome = ingest(rig, save(tmp_path / f"{PAYMENTS}_b.json", rival).parent)
     assert amounts(rig) == {1: 1, 2: 1}
     assert "another list" in outcome.failures[str(tmp_path / f"{PAYMENTS}_b.json")]
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_differing_copies_of_one_time_are_reported_and_repeats_change_nothing(
+    rig, tmp_path, is_stored
+):
+    first = save(tmp_path / f"{PAYMENTS}_a.json", [payment(1, 10), payment(2)])
+    second = save(tmp_path / f"{PAYMENTS}_b.json", [payment(1, 20), payment(2), payment(3)])
+    if is_stored:
+        ingest(rig, first)
+    for _ in range(2):
+        failures = ingest(rig, tmp_path, observed_at="2026-04-01").failures
+        assert list(failures) == [str(second)] and "1 in all, such as 1)" in failures[str(second)]
+        assert amounts(rig) == {1: 10, 2: 1, 3: 1}
+        assert rig.value(f"select count(*) from billiards_ods.{PAYMENTS}") == 3
+    assert ingest(rig, second, observed_at="2026-04-02").failures == {}
+    assert amounts(rig)[1] == 20
+
+
+def test_of_differing_copies_in_one_file_neither_is_loaded(rig, tmp_path):
+    records = [payment(1, 10), payment(2), payment(1, 20), payment(2)]
+    [problem] = ingest(rig, save(tmp_path / f"{PAYMENTS}.json", records)).failures.values()
+    assert "differing copies" in problem and amounts(rig) == {2: 1}
