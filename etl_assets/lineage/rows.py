@@ -1,6 +1,6 @@
 """Rows on their way through a query or a Kettle stream, with where each field came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -100,6 +100,9 @@ class Rows:
     def listed(self, name: str) -> Origin | None:
         return next((field.origin for field in self.fields if field.name == name), None)
 
+    def may_have(self, name: str) -> bool:
+        return bool(self.unlisted or self.listed(name.lower()))
+
     def find(self, name: str) -> Origin:
         name = name.lower()
         if found := self.listed(name):
@@ -145,6 +148,22 @@ def dataset_rows(dataset: Dataset, columns: Iterable[Column] | None = None) -> R
         return Rows(unlisted=(Unlisted((dataset,)),), reads=reads)
     fields = (Field(each.name, Origin(frozenset([Source(dataset, each)]))) for each in columns)
     return Rows(tuple(fields), reads=reads)
+
+
+def stacked(streams: Sequence[Rows]) -> Rows:
+    """Rows that arrive from any one of `streams`, whose fields are matched by name."""
+    if len(streams) < 2:
+        return streams[0] if streams else Rows()
+    fields = (
+        Field(name, merged(rows.find(name) for rows in streams if rows.may_have(name)))
+        for name in dict.fromkeys(field.name for rows in streams for field in rows.fields)
+    )
+    layouts = list(dict.fromkeys(rows.unlisted for rows in streams if rows.unlisted))
+    unlisted = tuple(each for layout in layouts for each in layout)
+    if layouts and all(len(layout) == 1 for layout in layouts):
+        datasets = tuple(dict.fromkeys(dataset for each in unlisted for dataset in each.datasets))
+        unlisted = (Unlisted(datasets, merged(each.origin for each in unlisted)),)
+    return Rows(tuple(fields), unlisted).consulting(*streams)
 
 
 def unknown_rows(reason: str) -> Rows:

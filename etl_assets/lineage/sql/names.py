@@ -1,8 +1,17 @@
 """The dataset that a table in SQL names."""
 
+import re
+
 from sqlglot import exp
 
 from etl_assets.lineage.model import Dataset, Kind
+
+
+def dataset_named(name: str, schema: str = "") -> Dataset:
+    """For a name from a dialog's text box, which may be quoted and may include its schema."""
+    parts = re.sub(r'["`\[\]]', "", f"{schema}.{name}" if "." not in name else name).split(".")
+    *_, database, schema, name = ("", *(part.strip().lower() for part in parts))
+    return Dataset(name, schema, database)
 
 
 def dataset_of(table: exp.Table) -> Dataset:

@@ -18,6 +18,8 @@ class Scope:
     rows: Rows = field(default_factory=Rows)
     aliases: dict[str, Origin] = field(default_factory=dict)
     windows: dict[str, exp.Expr] = field(default_factory=dict)
+    # The rows of the tables that a statement changes, by the `id` of their nodes.
+    given: dict[int, Rows] = field(default_factory=dict)
 
     def cte(self, name: str) -> Rows | None:
         return self.ctes.get(name) or (self.outer.cte(name) if self.outer else None)

@@ -8,7 +8,15 @@ from functools import partial
 from sqlglot import exp
 
 from etl_assets.lineage.model import Dataset, Kind, Role
-from etl_assets.lineage.rows import Field, Origin, Rows, Unlisted, dataset_rows, merged
+from etl_assets.lineage.rows import (
+    Field,
+    Origin,
+    Rows,
+    Unlisted,
+    dataset_rows,
+    merged,
+    unknown_rows,
+)
 from etl_assets.lineage.sql.names import dataset_of
 from etl_assets.lineage.sql.reshaping import pivoted, renamed, starred, united
 from etl_assets.lineage.sql.scope import Scope
@@ -37,18 +45,20 @@ def postgres_text(node: exp.Expr) -> str:
 class Tracer:
     """`rows_of` gives the columns of a table or table function, usually through `dataset_rows`.
 
-    `text_of` words a rule, and `bound` gives what a placeholder or a variable stands for.
+    `text_of` words a rule, and `bound` gives what a name stands for if it is a variable.
     """
 
     rows_of: Callable[[Dataset], Rows] = dataset_rows
     text_of: Callable[[exp.Expr], str] = postgres_text
-    bound: Callable[[exp.Expr], Origin] = lambda _: Origin()
+    bound: Callable[[exp.Expr], Origin | None] = lambda _: None
 
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Rows:
+        if isinstance(node, exp.Select):
+            return self._select(node, self.tables(node, outer))
         scope = self.open(node, outer)
         match node:
-            case exp.Select():
-                return self._select(node, scope)
+            case exp.DML():
+                return unknown_rows("the rows of RETURNING are not traced")
             case exp.SetOperation():
                 return self._set_operation(node, scope)
             case exp.Values():
@@ -64,6 +74,13 @@ class Tracer:
         if clause := node.args.get("with_"):
             for cte in clause.expressions:
                 self._define(cte, scope)
+        return scope
+
+    def tables(self, node: exp.Select, outer: Scope | None) -> Scope:
+        scope = self.open(node, outer)
+        if source := node.args.get("from_"):
+            self.add_relation(source.this, scope)
+        self.add_joins(node, scope)
         return scope
 
     def add_relation(self, node: exp.Expr, scope: Scope) -> None:
@@ -121,9 +138,9 @@ class Tracer:
             case exp.Column() if node.name.lower() in PSEUDOCOLUMNS:
                 return Origin()
             case exp.Column():
-                return scope.column(node)
+                return self.bound(node) or scope.column(node)
             case exp.Placeholder() | exp.Parameter():
-                return self.bound(node)
+                return self.bound(node) or Origin()
             case exp.Exists():
                 rows = self.query(node.this, scope)
                 return merged([rows.counted(), rows.shaping])
@@ -185,9 +202,6 @@ class Tracer:
 
     def _select(self, node: exp.Select, scope: Scope) -> Rows:
         scope.windows = {each.name.lower(): each for each in node.args.get("windows") or ()}
-        if source := node.args.get("from_"):
-            self.add_relation(source.this, scope)
-        self.add_joins(node, scope)
         result = Rows()
         for at, item in enumerate(node.expressions):
             if isinstance(item, exp.Star | exp.Column) and item.is_star:
@@ -247,6 +261,8 @@ class Tracer:
 
     def _relation(self, node: exp.Expr, scope: Scope) -> Rows:
         match node:
+            case exp.Table() if id(node) in scope.given:
+                return scope.given[id(node)]
             case exp.Lateral(this=exp.Query() | exp.Values()):
                 return self.query(node.this, scope)
             case exp.Query() | exp.Values():

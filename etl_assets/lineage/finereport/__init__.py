@@ -1,0 +1,1 @@
+"""Reads FineReport templates (.cpt) and dashboards (.frm)."""

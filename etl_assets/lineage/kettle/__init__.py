@@ -1,0 +1,1 @@
+"""Reads Kettle (Pentaho Data Integration) transformations and jobs."""
