@@ -23,7 +23,13 @@ class Row(NamedTuple):
 def read_csv_rows(
     path: Path, is_column_name: Callable[[str], bool], max_bytes: int, max_rows: int
 ) -> list[Row]:
-    """The rows that are not blank. The delimiter is the one that lays bare most column names."""
+    return read_csv(path, is_column_name, max_bytes, max_rows)[1]
+
+
+def read_csv(
+    path: Path, is_column_name: Callable[[str], bool], max_bytes: int, max_rows: int
+) -> tuple[str, list[Row]]:
+    """The delimiter that lays bare most column names, and the rows that are not blank."""
     text = _read_text(path, max_bytes)
 
     def names_found(delimiter: str) -> int:
@@ -33,10 +39,11 @@ def read_csv_rows(
                 found += sum(map(is_column_name, row.cells))
         return found
 
-    rows = list(islice(_rows(path, text, max(DELIMITERS, key=names_found)), max_rows + 1))
+    delimiter = max(DELIMITERS, key=names_found)
+    rows = list(islice(_rows(path, text, delimiter), max_rows + 1))
     if len(rows) > max_rows:
         raise BadFilesError([Problem(path, f"the file is over the limit of {max_rows:,} rows.")])
-    return rows
+    return delimiter, rows
 
 
 def _read_text(path: Path, max_bytes: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from etl_assets.files import cells
 from etl_assets.files.cells import FORMAT_AS_TEXT, SPREADSHEET_DIGITS, CellError
@@ -47,6 +47,8 @@ class Directory:
     # By hall.
     assistants: Mapping[int, Roll]
     members: Roll
+    # Of every hall that ODS knows, including those that a file may not name.
+    hall_names: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def only_hall(self) -> int | None:

@@ -13,7 +13,7 @@ from etl_assets.files.directory import Directory
 from etl_assets.files.import_cells import NAME_THE_HALL, quote, read_cell
 from etl_assets.files.problems import BadFilesError, Problem
 from etl_assets.files.sheet import Cell, Sheet, SheetRow
-from etl_assets.files.sheet_asides import RowShape, Sums, UnclearRowError, cell_at
+from etl_assets.files.sheet_asides import RowShape, Sums, UnclearRowError, cell_at, is_figure
 from etl_assets.files.sheet_choice import NAME_THE_SHEETS, OPPOSITES, chosen_sheets, doubtful_sheets
 from etl_assets.files.sheet_header import Header, as_header, in_words, is_heading
 from etl_assets.files.workbook import read_sheets
@@ -28,6 +28,7 @@ _OTHER_UNIT = re.compile(
 )
 _ONLY_OTHER_UNIT = re.compile(r"\W*(?:单位\W*)?[万千百]元\W*")
 _NOT_YUAN = "this says that the amounts are not in yuan. Write them in yuan."
+_SECOND_TABLE = "a second table stands beside the first. Move it below, or to a sheet of its own."
 # `门店:一店`, in one cell or two, up to the next label.
 _LABELLED = re.compile(r"(\w+) *:\s*([^\s:][^\t:]*?)(?=\t|$|\s+\w+ *:)")
 _REMARK_LENGTH = 500
@@ -76,7 +77,7 @@ def read_import_file(
             reason = headless[-1].message if sheet.rows else "it is empty."
             file.notices.append(f"Sheet {sheet.name} was not read: {reason}")
     if not sheet_names:
-        problems += doubtful_sheets(table, path, rows_by_sheet)
+        problems += doubtful_sheets(table, path, rows_by_sheet, directory.hall_names)
     if sheet_names or len(headless) == len(sheets):
         problems += headless
     if not (problems or file.rows):
@@ -107,7 +108,8 @@ class _SheetReader:
         self._path = path
         self._sheet = sheet
         self._directory = directory
-        self._sums = Sums()
+        self._sums = Sums(sheet.rows)
+        self._has_second_table = False
         self._unused: dict[str, None] = {}
         self._remarks: list[int] = []
         self._remarks_with_figures: dict[int, str] = {}
@@ -120,6 +122,8 @@ class _SheetReader:
         header = first = next(candidate for candidate in candidates if not candidate.lacking)
         for candidate in candidates:
             if not candidate.lacking:
+                if is_figure(cell_at(candidate.row, header.amount_at)):
+                    self._refuse(_SECOND_TABLE, candidate.row, candidate.place(candidate.amount_at))
                 header = candidate
                 self._check_header(header)
             elif candidate.row.line < first.row.line:
@@ -209,6 +213,7 @@ class _SheetReader:
             self._check_aside(row)
         else:
             self._check_markers(header, row)
+            self._check_commas(header, row)
             self._check_other_cells(header, row)
             self.rows.append(self._values(header, row))
             self._check_fee(header, row, self.rows[-1])
@@ -225,29 +230,36 @@ class _SheetReader:
                 message = "the fee is more than the amount. Correct one, or remove a stray comma."
                 self._refuse(message, row, header.place(position))
 
-    def _check_other_cells(self, header: Header, row: SheetRow) -> None:
-        """In a text file, a comma that is not in quotation marks moves the cells after it."""
-        is_text_file = not self._sheet.name
-        for position, cell in enumerate(row.cells):
-            column, before = header.columns.get(position), header.columns.get(position - 1)
-            follows_amount = before and before.cell == "yuan"
-            fits = column and column.cell == "yuan" and len(row.cells) == len(header.row.cells)
-            if is_text_file and follows_amount and not fits:
-                joined = plain(f"{row.cells[position - 1].text},{cell.text}")
-                if _SPLIT_AMOUNT.fullmatch(joined):
-                    message = f"this and the next cell may be one amount, {joined}. Write it "
-                    message += "without the comma or, if they are two cells, add .00 to this one."
-                    self._refuse(message, row, header.place(position - 1))
-                    return
-            if column or not cell.text:
-                continue
-            if is_text_file and position >= len(header.row.cells):
+    def _check_commas(self, header: Header, row: SheetRow) -> None:
+        """In a text file, a delimiter that is not in quotation marks moves the cells after it."""
+        delimiter = self._sheet.delimiter
+        for position, column in header.columns.items():
+            joined = plain(delimiter.join(cell.text for cell in row.cells[position : position + 2]))
+            if column.cell == "yuan" and delimiter == "," and _SPLIT_AMOUNT.fullmatch(joined):
+                message = f"this and the next cell may be one amount, {joined}. Write it "
+                message += "without the comma or, if they are two cells, add .00 to this one."
+                self._refuse(message, row, header.place(position))
+                return
+        for position in range(len(header.row.cells), len(row.cells)) if delimiter else ():
+            if row.cells[position].text:
                 message = (
                     "this cell has no heading. Put quotation marks around a value with a comma."
                 )
                 self._refuse(message, row, header.place(position))
-            else:
-                self._unused[header.place(position)] = None
+                return
+
+    def _check_other_cells(self, header: Header, row: SheetRow) -> None:
+        unused = [at for at, cell in enumerate(row.cells) if cell.text and at not in header.columns]
+        self._unused |= dict.fromkeys(map(header.place, unused))
+        # One cell apart from the table is a remark or a row number. A figure with another is a row.
+        apart = sorted({*unused} - header.table()) if unused[1:] else []
+        if (
+            apart[1:]
+            and any(is_figure(row.cells[at]) for at in apart)
+            and not self._has_second_table
+        ):
+            self._has_second_table = True
+            self._refuse(_SECOND_TABLE, row, header.place(apart[0]))
 
     def _values(self, header: Header, row: SheetRow) -> ImportRow:
         positions = {column.name: at for at, column in reversed(header.columns.items())}

@@ -7,6 +7,7 @@ MAX_UNPACKED_BYTES = 50_000_000
 MAX_ROWS = 20_000
 # A sheet is read as one block from A1 to its last filled cell, however empty the block is.
 MAX_CELLS = 2_000_000
+STRUCK = "is struck through. Delete what does not count, or take the line off."
 
 
 class Cell(NamedTuple):
@@ -15,9 +16,9 @@ class Cell(NamedTuple):
     is_number: bool = False
     # It repeats the cell above, with which it is merged.
     is_merged: bool = False
-    # Why the workbook holds no value for it. Goes on from `text`, as a `CellError` does.
+    # Why it cannot be taken at its word. Goes on from `text`, as a `CellError` does.
     fault: str = ""
-    # It shows as 10% and holds 0.1. Only an .xlsx file tells.
+    # It shows as 10% and holds 0.1.
     is_percent: bool = False
 
 
@@ -32,3 +33,5 @@ class Sheet(NamedTuple):
     # Those that are not blank.
     rows: list[SheetRow]
     is_hidden: bool = False
+    # Empty for a workbook.
+    delimiter: str = ""

@@ -1,13 +1,14 @@
 """Tells the totals and remarks that people put among their rows from the rows themselves."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import TypeVar
 
 from etl_assets.files.cells import CellError, plain, read_yuan
 from etl_assets.files.import_cells import is_dash, read_amount, read_day
-from etl_assets.files.sheet import Cell, SheetRow
+from etl_assets.files.sheet import STRUCK, Cell, SheetRow
 from etl_assets.files.sheet_header import Header
 
 _TOTAL = (
@@ -36,9 +37,10 @@ class UnclearRowError(ValueError):
 
 
 class Sums:
-    """What a total could come to: any run of rows that ends at the latest one."""
+    """What a total could be of: a run of rows that ends at the latest, or all those of a name."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: Iterable[SheetRow]) -> None:
+        self.uses = Counter(cell.text for row in rows for cell in row.cells)
         self.total = Decimal(0)
         # For each earlier total, how many rows had been added by then.
         self._earlier: dict[Decimal, int] = {}
@@ -62,14 +64,9 @@ class RowShape:
         self._row = row
         self._own = {at: c for at, c in enumerate(row.cells) if c.text and not c.is_merged}
         self._texts = {at: plain(cell.text) for at, cell in self._own.items()}
-        first = {column.cell: at for at, column in reversed(header.columns.items())}
-        first["yuan"] = next(
-            at
-            for at, column in header.columns.items()
-            if column.cell == "yuan" and not (column.optional or column.empty_is_zero)
-        )
-        day, amount = (cell_at(row, first[kind]) for kind in ("day", "yuan"))
-        self._day_at, self._amount_at = first["day"], first["yuan"]
+        self._day_at = min(at for at, column in header.columns.items() if column.cell == "day")
+        self._amount_at = header.amount_at
+        day, amount = cell_at(row, self._day_at), cell_at(row, self._amount_at)
         self.has_day = _tried(read_day, day) is not None
         self.amount = _tried(read_amount, amount)
         self._names = [
@@ -91,7 +88,8 @@ class RowShape:
                 raise UnclearRowError(self._amount_at, f"{_MAY_BE_TOTAL}give it a note.")
             return is_sum
         if is_named:
-            if not (as_name or bare or summed or self._day_at in labels):
+            has_namesakes = all(sums.uses[cell_at(self._row, at).text] > 1 for at in self._names)
+            if not (as_name or bare or summed or has_namesakes or self._day_at in labels):
                 return False
         elif self.has_day:
             if summed and bare:
@@ -102,13 +100,13 @@ class RowShape:
 
     def is_remark(self) -> bool:
         """No cell of it is a figure. One may stand in its text, which is `remark_with_figure`."""
-        if any(cell.fault for cell in self._own.values()):
+        if any(cell.fault not in ("", STRUCK) for cell in self._own.values()):
             return False
         filled = self._filled()
         if not filled:
             return True
         (first_at, first), *others = filled.items()
-        if any(_is_figure(self._own[at]) for at in filled):
+        if any(is_figure(self._own[at]) for at in filled):
             if not others and self._kind(first_at) is None:
                 message = "this number stands alone. Move it into a whole row, or delete it."
                 raise UnclearRowError(first_at, message)
@@ -143,7 +141,7 @@ class RowShape:
         return _tried(read_day, self._own.get(position, Cell())) is not None
 
 
-def _is_figure(cell: Cell) -> bool:
+def is_figure(cell: Cell) -> bool:
     return _tried(lambda found: read_yuan(found.text), cell) is not None
 
 

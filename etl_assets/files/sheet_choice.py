@@ -18,6 +18,8 @@ OPPOSITES = {"expenses": "收入"}
 _SUMMARY_OR_COPY = re.compile(
     r"统计|总表|副本|备份|summary|copy|backup|\([0-9]{1,2}\)$", re.IGNORECASE
 )
+# `二店` and `朝阳店`, but not `门店` or `店长`.
+_BRANCH = re.compile(r"[^\W\d_月年]*[^\W_门門本全各到开進进月年]店(?![铺长员内面租])")
 
 
 def chosen_sheets(path: Path, sheets: list[Sheet], names: Sequence[str]) -> list[Sheet]:
@@ -30,7 +32,10 @@ def chosen_sheets(path: Path, sheets: list[Sheet], names: Sequence[str]) -> list
 
 
 def doubtful_sheets(
-    table: ImportTable, path: Path, rows_by_sheet: Mapping[str, Sequence[Mapping[str, Any]]]
+    table: ImportTable,
+    path: Path,
+    rows_by_sheet: Mapping[str, Sequence[Mapping[str, Any]]],
+    hall_names: Mapping[int, str],
 ) -> Iterator[Problem]:
     """Each is placed at its first row."""
     totals = {name: _totals(table, rows) for name, rows in rows_by_sheet.items() if rows}
@@ -39,6 +44,11 @@ def doubtful_sheets(
         others = [total for other, total in totals.items() if other != name]
         if opposite and opposite in name:
             doubt = f"by its name, this sheet may not hold {table.kind}."
+        elif halls := _halls_belied(name, rows_by_sheet[name], hall_names):
+            doubt = (
+                f"by its name, this sheet may not be of hall {min(halls)}, for which it would "
+                "count. If so, give its own hall with --store-id or in a site_id (门店) column."
+            )
         elif others and (MENTIONS_TOTAL.search(name) or _SUMMARY_OR_COPY.search(plain(name))):
             doubt = "by its name, this sheet may be a summary or a copy."
         elif own and own in (*others, sum(others, Counter[object]())):
@@ -47,6 +57,22 @@ def doubtful_sheets(
             continue
         line = rows_by_sheet[name][0]["line"]
         yield Problem(path, f"{doubt} {NAME_THE_SHEETS}", line, sheet=name)
+
+
+def _halls_belied(
+    sheet_name: str, rows: Sequence[Mapping[str, Any]], hall_names: Mapping[int, str]
+) -> set[int]:
+    """The halls of the rows, if the sheet is named after a hall and it is not theirs."""
+    text = plain(sheet_name)
+    halls = {row["site_id"] for row in rows if "site_id" in row}
+    branch = _BRANCH.search(text)
+    named = {
+        hall
+        for hall, name in (dict.fromkeys(halls, "") | dict(hall_names)).items()
+        if hall in map(int, re.findall("[0-9]{6,}", text))
+        or (name and (plain(name) in text or (branch and branch[0] in plain(name))))
+    }
+    return halls - named if named or branch else set()
 
 
 def _totals(table: ImportTable, rows: Sequence[Mapping[str, Any]]) -> Counter[object]:

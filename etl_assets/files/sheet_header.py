@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import permutations
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 from etl_assets.files.cells import plain
@@ -23,6 +23,14 @@ class Header(NamedTuple):
     columns: dict[int, SheetColumn]
     lacking: list[SheetColumn]
 
+    @property
+    def amount_at(self) -> int:
+        return next(
+            position
+            for position, column in self.columns.items()
+            if column.cell == "yuan" and not (column.optional or column.empty_is_zero)
+        )
+
     def heading(self, position: int) -> str:
         cells = self.row.cells
         return " ".join(cells[position].text.split()) if position < len(cells) else ""
@@ -31,6 +39,13 @@ class Header(NamedTuple):
         """`C (金额)`."""
         heading = self.heading(position)
         return column_letters(position) + (f" ({heading})" if heading else "")
+
+    def table(self) -> set[int]:
+        """The columns that are read, and those that an unbroken run of headings joins to them."""
+        runs = groupby(range(len(self.row.cells)), key=lambda at: bool(self.heading(at)))
+        required = {at for at, column in self.columns.items() if not column.optional}
+        joined = (run for run in (set(run) for _, run in runs) if run & required)
+        return set(self.columns).union(*joined)
 
     def repeated(self) -> Iterator[int]:
         seen = set()

@@ -12,25 +12,29 @@ from xlrd import XLRDError
 from xlrd.compdoc import CompDocError
 
 from etl_assets.errors import UsageError
-from etl_assets.files.csv_rows import read_csv_rows
+from etl_assets.files.csv_rows import read_csv
 from etl_assets.files.problems import BadFilesError, Problem
 from etl_assets.files.sheet import (
     MAX_BYTES,
     MAX_CELLS,
     MAX_ROWS,
     MAX_UNPACKED_BYTES,
+    STRUCK,
     Cell,
     Sheet,
     SheetRow,
 )
 from etl_assets.files.xls_survey import survey_old_sheets
-from etl_assets.files.xlsx_survey import Survey, survey_sheets
+from etl_assets.files.xlsx_survey import Place, Survey, survey_sheets
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 UNCALCULATED = Cell(
-    "=…", fault="is a formula saved without its result. Open the file in Excel or WPS and save it."
+    "=…",
+    fault="is a formula saved without its result. Save it in Excel or WPS, or type the value.",
 )
+# How a zip, an old workbook and a web page begin. Tills save plain text as .xls too.
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"<", b"\xef\xbb\xbf<")
 _DAMAGE = (
     calamine.CalamineError,
     XLRDError,
@@ -42,8 +46,7 @@ _DAMAGE = (
     ValueError,
 )
 
-# By row and column, from 0.
-Grid = dict[tuple[int, int], Cell]
+Grid = dict[Place, Cell]
 
 
 def read_sheets(path: Path, is_heading: Callable[[str], bool]) -> list[Sheet]:
@@ -53,9 +56,10 @@ def read_sheets(path: Path, is_heading: Callable[[str], bool]) -> list[Sheet]:
     if path.suffix.lower() not in suffixes:
         raise _refusal(path, f"only {', '.join(suffixes)} files are read. Save it as one of them.")
     _check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
-    if path.suffix.lower() in TEXT_SUFFIXES:
-        rows = read_csv_rows(path, is_heading, MAX_BYTES, MAX_ROWS)
-        return [Sheet("", [SheetRow(line, list(map(Cell, cells))) for line, cells in rows])]
+    if _is_text(path):
+        delimiter, lines = read_csv(path, is_heading, MAX_BYTES, MAX_ROWS)
+        rows = [SheetRow(line, list(map(Cell, cells))) for line, cells in lines]
+        return [Sheet("", rows, delimiter=delimiter)]
     try:
         return list(_workbook_sheets(path, _surveys(path) if is_zipfile(path) else None))
     except calamine.PasswordError:
@@ -63,6 +67,12 @@ def read_sheets(path: Path, is_heading: Callable[[str], bool]) -> list[Sheet]:
     except _DAMAGE:
         message = "this is not an Excel workbook, or it is damaged. Open it and save it as .xlsx."
         raise _refusal(path, message) from None
+
+
+def _is_text(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_renamed = path.suffix.lower() == ".xls" and not file.read(4).startswith(_NOT_TEXT)
+    return is_renamed or path.suffix.lower() in TEXT_SUFFIXES
 
 
 def _surveys(path: Path) -> dict[str, Survey]:
@@ -86,13 +96,13 @@ def _workbook_sheets(path: Path, surveys: Mapping[str, Survey] | None) -> Iterat
             last_row, last_column = sheet.end or (0, 0)
             area = (last_row + 1) * (last_column + 1)
             _check_extent(path, *extents, (0, area))
-            rows = _rows(_grid(sheet, surveys.get(about.name)))
+            rows = _rows(_grid(sheet, surveys[about.name]))
             extents.append((len(rows), area))
             _check_extent(path, *extents)
             yield Sheet(about.name, rows, about.visible != calamine.SheetVisibleEnum.Visible)
 
 
-def _grid(sheet: calamine.CalamineSheet, survey: Survey | None) -> Grid:
+def _grid(sheet: calamine.CalamineSheet, survey: Survey) -> Grid:
     values: Sequence[Sequence[object]] = sheet.to_python(False, preserve_errors=True)
     grid = {
         (row, column): cell
@@ -100,9 +110,11 @@ def _grid(sheet: calamine.CalamineSheet, survey: Survey | None) -> Grid:
         for column, value in enumerate(line)
         if value != "" and (cell := _cell(value)).text
     }
-    for place in grid.keys() & (survey.percentages if survey else ()):
+    for place in grid.keys() & survey.percentages:
         grid[place] = grid[place]._replace(is_percent=grid[place].is_number)
-    grid |= dict.fromkeys(survey.uncalculated if survey else (), UNCALCULATED)
+    for place in grid.keys() & survey.struck:
+        grid[place] = grid[place]._replace(fault=STRUCK)
+    grid |= dict.fromkeys(survey.uncalculated, UNCALCULATED)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         first = grid.get((top, left))
         for row in range(top, min(bottom + 1, len(values))):

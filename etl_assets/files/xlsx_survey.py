@@ -1,6 +1,7 @@
 """What must be learnt from an .xlsx file's XML, because the workbook library does not tell it."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import IO, NamedTuple
 from xml.etree import ElementTree
@@ -9,18 +10,29 @@ from zipfile import ZipFile
 from etl_assets.files.sheet import MAX_ROWS
 
 _REFERENCE = re.compile(r"([A-Z]{1,3})([0-9]{1,7})")
-_STYLES = "xl/styles.xml"
 _BUILT_IN_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
+
+# A row and a column, from 0.
+Place = tuple[int, int]
 
 
 class Survey(NamedTuple):
     # From A1 to the last filled cell.
     area: int
     filled_rows: int
-    # The row and column, from 0, of each formula that was saved without its result.
-    uncalculated: set[tuple[int, int]]
-    # Likewise, of each cell that is formatted as a percentage.
-    percentages: set[tuple[int, int]]
+    # Formulas that were saved without their result.
+    uncalculated: set[Place]
+    percentages: set[Place]
+    # Struck through, wholly or in part.
+    struck: set[Place]
+
+
+class _Looks(NamedTuple):
+    """Positions in the workbook's lists, as its cells refer to them."""
+
+    percent_styles: set[str]
+    struck_styles: set[str]
+    struck_strings: set[str]
 
 
 def survey_sheets(archive: ZipFile) -> dict[str, Survey]:
@@ -29,33 +41,44 @@ def survey_sheets(archive: ZipFile) -> dict[str, Survey]:
     parts = {link.get("Id"): link.get("Target", "") for link in links}
     # Programs that cannot calculate store 0 for each result, and ask Excel to work them out.
     doubts_zero = any(c.get("fullCalcOnLoad") in ("1", "true") for c in book.findall("{*}calcPr"))
-    percent_styles = _percent_styles(archive)
+    looks = _looks(archive)
     surveys = {}
     for sheet in book.findall("{*}sheets/{*}sheet"):
         link = next((value for name, value in sheet.items() if name.endswith("}id")), None)
         with archive.open(str(PurePosixPath("/xl", parts[link])).lstrip("/")) as part:
-            surveys[sheet.attrib["name"]] = _survey(part, doubts_zero, percent_styles)
+            surveys[sheet.attrib["name"]] = _survey(part, doubts_zero, looks)
     return surveys
 
 
-def _percent_styles(archive: ZipFile) -> set[str]:
-    if _STYLES not in archive.namelist():
-        return set()
-    styles = ElementTree.fromstring(archive.read(_STYLES))
+def _looks(archive: ZipFile) -> _Looks:
+    styles, strings = (
+        ElementTree.fromstring(archive.read(name) if name in archive.namelist() else "<none/>")
+        for name in ("xl/styles.xml", "xl/sharedStrings.xml")
+    )
     codes = _BUILT_IN_PERCENT_FORMATS | {
         form.get("numFmtId", ""): form.get("formatCode", "")
         for form in styles.findall("{*}numFmts/{*}numFmt")
     }
-    return {
-        str(index)
-        for index, style in enumerate(styles.findall("{*}cellXfs/{*}xf"))
-        if "%" in codes.get(style.get("numFmtId", ""), "")
-    }
+    forms = styles.findall("{*}cellXfs/{*}xf")
+    struck_fonts = _positions(map(_is_struck, styles.findall("{*}fonts/{*}font")))
+    return _Looks(
+        _positions("%" in codes.get(form.get("numFmtId", ""), "") for form in forms),
+        _positions(form.get("fontId") in struck_fonts for form in forms),
+        _positions(map(_is_struck, strings)),
+    )
 
 
-def _survey(part: IO[bytes], doubts_zero: bool, percent_styles: set[str]) -> Survey:
+def _positions(flags: Iterable[bool]) -> set[str]:
+    return {str(position) for position, flag in enumerate(flags) if flag}
+
+
+def _is_struck(element: ElementTree.Element) -> bool:
+    return any(mark.get("val") not in ("0", "false") for mark in element.iterfind(".//{*}strike"))
+
+
+def _survey(part: IO[bytes], doubts_zero: bool, looks: _Looks) -> Survey:
     height = width = filled_rows = row = 0
-    uncalculated, percentages = set(), set()
+    uncalculated, percentages, struck = set(), set(), set()
     for _, element in ElementTree.iterparse(part):
         if element.tag.rpartition("}")[2] != "row":
             continue
@@ -65,15 +88,23 @@ def _survey(part: IO[bytes], doubts_zero: bool, percent_styles: set[str]) -> Sur
             column = _column_number(reference[1]) if reference else column + 1
             if len(cell):
                 height, width = max(height, row), max(width, column)
+                place, style = (row - 1, column - 1), cell.get("s", "0")
+                shared = cell.findtext("{*}v") if cell.get("t") == "s" else None
                 if _is_uncalculated(cell, doubts_zero):
-                    uncalculated.add((row - 1, column - 1))
-                if cell.get("s", "0") in percent_styles:
-                    percentages.add((row - 1, column - 1))
+                    uncalculated.add(place)
+                if style in looks.percent_styles:
+                    percentages.add(place)
+                if (
+                    style in looks.struck_styles
+                    or shared in looks.struck_strings
+                    or _is_struck(cell)
+                ):
+                    struck.add(place)
         filled_rows += any(map(len, element))
         element.clear()
         if filled_rows > MAX_ROWS:
             break
-    return Survey(height * width, filled_rows, uncalculated, percentages)
+    return Survey(height * width, filled_rows, uncalculated, percentages, struck)
 
 
 def _is_uncalculated(cell: ElementTree.Element, doubts_zero: bool) -> bool:

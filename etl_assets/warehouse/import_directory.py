@@ -8,16 +8,11 @@ from etl_assets.files.directory import Directory, Roll
 from etl_assets.tables.spec import ImportTable
 from etl_assets.warehouse.connection import Connection
 
-HALLS = """
-    select site_id, (
-        select profile ->> 'shop_name' from billiards_ods.site_profiles
-        where site_id = hall.site_id order by fetched_at desc, version_id desc limit 1
-    )
-    from (
-        select unnest($1::bigint[]) as site_id
-        union select site_id from billiards_ods.loaded_days where cardinality($1::bigint[]) = 0
-    ) as hall
+HALL_NAMES = """
+    select distinct on (site_id) site_id, coalesce(profile ->> 'shop_name', '')
+    from billiards_ods.site_profiles order by site_id, fetched_at desc, version_id desc
 """
+LOADED_HALLS = "select distinct site_id from billiards_ods.loaded_days"
 # People who have left, or left the API, are still owed their last month: each counts as last seen.
 # Whoever served in a hall has a payslip there, even if another hall lists them.
 ASSISTANTS = """
@@ -48,8 +43,11 @@ def read_directory(
     assistants: dict[int, list[Any]] = defaultdict(list)
     for site_id, *assistant in connection.execute(ASSISTANTS) if "assistant" in named else ():
         assistants[site_id].append(assistant)
+    names = dict(connection.execute(HALL_NAMES).fetchall())
+    halls = configured_halls or [site_id for (site_id,) in connection.execute(LOADED_HALLS)]
     return Directory(
-        halls=Roll(connection.execute(HALLS, [list(configured_halls)])),
+        halls=Roll((site_id, names.get(site_id)) for site_id in halls),
+        hall_names=names,
         assistants={site_id: Roll(entries) for site_id, entries in assistants.items()},
         members=Roll(connection.execute(MEMBERS) if "member" in named else ()),
     )

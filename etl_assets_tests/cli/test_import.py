@@ -3,6 +3,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+import xlsxwriter
 
 from etl_assets.cli.imports import import_
 from etl_assets.errors import UsageError
@@ -161,6 +162,20 @@ def test_figures_reach_the_payslip_and_the_cash_outflow(rig):
 
     listed = rig.etl("import", "--list").stdout.splitlines()[2].split()
     assert listed[:3] + listed[-3:] == ["1", "expenses", "支出.csv", "2", "1,208.50", "undone"]
+
+
+def test_the_command_reads_just_the_sheets_that_it_is_given(rig):
+    with xlsxwriter.Workbook(rig.home / "year.xlsx") as book:
+        for name, amount in (("3月", 5), ("4 月", 7), ("汇总", 12)):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, EXPENSES.split(","))
+            sheet.write_row(1, 0, ["2026-03-01", "rent", amount])
+    refused = rig.etl("import", "expenses", "year.xlsx")
+    assert (refused.returncode, amounts(rig)) == (2, [])
+    assert "sheet 汇总, row 2" in refused.stderr
+    done = rig.etl("import", "expenses", "year.xlsx", "--sheet", "3月", "--sheet", "4 月")
+    assert (done.returncode, amounts(rig)) == (0, [5, 7]), done.stderr
+    assert "Sheet 汇总 was not read" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import struct
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
@@ -6,6 +7,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 import xlwt
+from openpyxl.cell.rich_text import CellRichText, InlineFont, TextBlock
 
 from etl_assets.errors import UsageError
 from etl_assets.files.directory import Directory, Roll
@@ -18,7 +20,8 @@ from etl_assets_tests.rig import CATALOG
 HALL, ANN, BEA, MEMBER = 2790685415443269, 2947562271297029, 2947562271297131, 2799207359858437
 PHONE = "13800001234"
 ASSISTANTS = {HALL: Roll([(ANN, "007", "小美"), (BEA, "J8", "小丽"), (9, None, "小丽")])}
-DIRECTORY = Directory(Roll([(HALL, "一店")]), ASSISTANTS, Roll([(MEMBER, PHONE, "王总")]))
+NAMES = {HALL: "朗朗一店", 2790685415443270: "星牌球房"}
+DIRECTORY = Directory(Roll([(HALL, "一店")]), ASSISTANTS, Roll([(MEMBER, PHONE, "王总")]), NAMES)
 FIRST, SECOND = date(2026, 3, 1), date(2026, 3, 2)
 EXPECTED = [(FIRST, "房租", Decimal("1200.50")), (SECOND, "水电", Decimal("0.30"))]
 HEADER = ["日期", "类别", "金额"]
@@ -66,7 +69,7 @@ def workbook(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
-@pytest.mark.parametrize(("delimiter", "name"), [(",", "a.CSV"), (";", "a.csv"), ("\t", "a.txt")])
+@pytest.mark.parametrize(("delimiter", "name"), [(",", "a.CSV"), (";", "a.txt"), ("\t", "a.xls")])
 def test_text_as_excel_saves_it(text_file, encoding, delimiter, name):
     assert expenses(text_file(PLAIN.replace(",", delimiter), encoding, name)) == EXPECTED
 
@@ -302,6 +305,7 @@ def test_a_dated_total_is_never_counted(workbook, label):
     [
         ([SECOND, "小美", 300, "3月合计"], [], "may be a total"),
         ([SECOND, "小美", 290, "合计"], [], "may be a total"),
+        ([SECOND, "小美", 290, "小美合计"], [], "may be a total"),
         ([SECOND, "小美", 290, None, "合计"], [], "may be a total"),
         ([None, None, 300, "小美合计"], ["A3:A4", "B3:B4"], "may be a total"),
         ([None, None, 300], ["A3:A4", "B3:B4"], "may be a total"),
@@ -327,6 +331,9 @@ def test_a_doubtful_row_is_neither_counted_nor_dropped(workbook, row, merged, ca
         ("三月 (2)", [HEADER, [SECOND, "a", 1]], "copy"),
         ("其他", [HEADER, ["2026年3月", "全部", 5300]], "comes to the same"),
         ("收入", [HEADER, [SECOND, "a", 1]], "may not hold expenses"),
+        ("3月二店", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
+        ("星牌球房支出", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
+        ("2790685415443270", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
     ],
 )
 def test_a_doubtful_sheet_needs_the_sheets_named(workbook, name, rows, cause):
@@ -352,7 +359,9 @@ def test_named_sheets_are_trusted_and_must_exist(workbook):
         ("expenses", "门店：,二店,单位：元\n" + PLAIN, "not a hall"),
         ("expenses", "金额单位为万元\n" + PLAIN, "not in yuan"),
         ("expenses", "支出表 万元\n" + PLAIN, "not in yuan"),
-        (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,1,200", "more than the amount"),
+        (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,1,20", "more than the amount"),
+        (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,12,000", "may be one amount"),
+        (COMMISSIONS, "日期,助教,提成,充值金额\n2026-03,小美,1,200", "may be one amount"),
         (PAYOUTS, "日期,平台,金额,平台服务费,备注\n2026-03,美团,300,200", "may be one amount"),
     ],
 )
@@ -372,13 +381,8 @@ def test_a_percentage_is_no_amount(workbook, number_format):
 
 
 def test_a_percentage_is_no_amount_in_an_old_workbook_either(tmp_path):
-    book = xlwt.Workbook()
-    sheet = book.add_sheet("s")
-    for at, (heading, value) in enumerate(zip(PAY, ["2026-03-01", "小美", 0.1], strict=False)):
-        sheet.write(0, at, heading)
-        sheet.write(1, at, value, xlwt.easyxf(num_format_str="0%"))
-    book.save(tmp_path / "old.xls")
-    [problem] = problems(tmp_path / "old.xls", COMMISSIONS)
+    row = ["2026-03-01", "小美", (0.1, xlwt.easyxf(num_format_str="0%"))]
+    [problem] = problems(old_workbook(tmp_path / "old.xls", PAY, row), COMMISSIONS)
     assert (problem.column[0], "percentage" in problem.message) == ("C", True)
 
 
@@ -400,3 +404,90 @@ def test_the_more_specific_of_two_columns_is_read(text_file):
     path = text_file(f"{header}\n2026-03,2026-03-02,7号,美美,老王,{PHONE},5")
     [row] = read(path, COMMISSIONS).rows
     assert (row["biz_date"], row["assistant_id"], row["member_id"]) == (SECOND, ANN, MEMBER)
+
+
+@pytest.mark.parametrize("name", ["一店3月", "3月朗朗一店", "门店支出", "3月店铺支出", "本店"])
+def test_a_sheet_may_be_named_after_its_own_hall(workbook, name):
+    assert len(read(workbook(**{name: [HEADER, *ROWS]})).rows) == 2
+
+
+@pytest.mark.parametrize("row", ["2026-03;小美;50;500", "2026-03,小美,50.00,500"])
+def test_two_amounts_that_cannot_be_one(text_file, row):
+    path = text_file(row[7].join(["日期", "助教", "提成", "充值金额"]) + f"\n{row}")
+    [found] = read(path, COMMISSIONS).rows
+    assert (found["commission"], found["recharge_amount"]) == (50, 500)
+
+
+def test_a_total_of_one_name_is_refused_wherever_it_stands(workbook):
+    rows = [[FIRST, "小美", 300, "小美合计"], PAID[0], [FIRST, "J8", 7], PAID[1]]
+    [problem] = problems(workbook(s=[PAY, *rows]), COMMISSIONS)
+    assert (problem.line, problem.column) == (2, "D (备注)")
+
+
+@pytest.mark.parametrize(
+    ("right", "place"),
+    [
+        ([["项目", "费用"], ["网费", 80], ["茶叶", 9]], (2, "E (项目)")),
+        ([[], ["网费", 80], []], (2, "E")),
+        ([[], [], HEADER, [SECOND, "网费", 80]], (3, "G (金额)")),
+    ],
+)
+def test_a_second_table_beside_the_first(workbook, right, place):
+    left = [HEADER, *ROWS, [None] * 3]
+    [problem] = problems(workbook(s=[[*a, None, *b] for a, b in zip(left, right, strict=False)]))
+    assert ((problem.line, problem.column), "second table" in problem.message) == (place, True)
+
+
+def test_further_columns_are_no_second_table(workbook):
+    rows = [[None, *HEADER, "数量", "单价"], *([n, *row, 2, 3] for n, row in enumerate(ROWS))]
+    assert len(read(workbook(s=rows)).rows) == 2
+
+
+def old_workbook(path, *rows):
+    """A cell is a value, or a value and its style."""
+    book = xlwt.Workbook()
+    book.add_sheet("empty")
+    sheet = book.add_sheet("s")
+    for line, row in enumerate(rows):
+        for at, cell in enumerate(row):
+            write = sheet.write_rich_text if isinstance(cell, list) else sheet.write
+            write(line, at, *(cell if isinstance(cell, tuple) else [cell]))
+    book.save(path)
+    return path
+
+
+def test_what_is_struck_through_is_refused(workbook, tmp_path):
+    path = workbook(s=[HEADER, *ROWS, *ROWS, ["注：旧的说明"]])
+    book = openpyxl.load_workbook(path)
+    book.active["C2"].font = book.active["A6"].font = openpyxl.styles.Font(strike=True)
+    book.active["B3"] = CellRichText(TextBlock(InlineFont(strike=True), "水电"), "网费")
+    book.active["C4"].font = openpyxl.styles.Font(strike=False)
+    book.save(path)
+
+    with xlsxwriter.Workbook(tmp_path / "shared.xlsx") as book:
+        sheet, struck = book.add_worksheet(), book.add_format({"font_strikeout": True})
+        for line, row in enumerate([HEADER, ["2026-03", "房租"], ["2026-03", None, 3]]):
+            sheet.write_row(line, 0, row)
+        sheet.write(1, 2, 5, struck)
+        sheet.write_rich_string(2, 1, struck, "水电", "网费")
+
+    old = old_workbook(
+        tmp_path / "old.xls",
+        HEADER,
+        ["2026-03", "房租", (5, xlwt.easyxf("font: struck_out on"))],
+        ["2026-03", [("水电", xlwt.easyfont("struck_out on")), "网费"], 3],
+    )
+    for file in (path, tmp_path / "shared.xlsx", old):
+        found = [(p.line, p.column[0], "struck through" in p.message) for p in problems(file)]
+        assert found == [(2, "C", True), (3, "B", True)], file.name
+
+
+def test_an_old_workbooks_formulas_count_only_once_calculated(tmp_path):
+    rows = [["2026-03", "美团", 900, xlwt.Formula(text)] for text in ("C2*0.05", '""')]
+    path = old_workbook(tmp_path / "old.xls", ["日期", "平台", "金额", "服务费"], *rows)
+    found = [(p.line, p.column[0], "its result" in p.message) for p in problems(path, PAYOUTS)]
+    assert found == [(2, "D", True), (3, "D", True)]
+
+    no_result = bytes.fromhex("030000000000ffff")
+    path.write_bytes(path.read_bytes().replace(no_result, struct.pack("<d", 45), 1))
+    assert [row["fee"] for row in read(path, PAYOUTS).rows] == [45, 0]
