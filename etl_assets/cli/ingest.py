@@ -83,14 +83,15 @@ def _print_counts(outcome: "Outcome") -> None:
 
 def _print_notes(outcome: "Outcome") -> None:
     from etl_assets.cli.terminal import out
+    from etl_assets.files.import_file import counted
 
     if untimed := outcome.held_back_untimed:
         out.print(
-            f"Held back {untimed:,} records that differ from ODS, because their files do not say "
-            "when they were fetched. To apply them, give that time with --observed-at."
+            f"Held back {counted(untimed, 'difference')} from ODS, because loose files do not say "
+            "when they were fetched. To apply what they hold, give that time with --observed-at."
         )
     if older := sum(tally.held_back for tally in outcome.tallies.values()) - untimed:
-        out.print(f"Held back {older:,} differences, because ODS has an observation as new.")
+        out.print(f"Held back {counted(older, 'difference')}, because ODS is as recent or more so.")
     if outcome.loose_files:
         out.print(
             "Files with no manifest delete nothing and verify no day. "
