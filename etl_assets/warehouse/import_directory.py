@@ -43,7 +43,7 @@ def read_directory(
     assistants: dict[int, list[Any]] = defaultdict(list)
     for site_id, *assistant in connection.execute(ASSISTANTS) if "assistant" in named else ():
         assistants[site_id].append(assistant)
-    names = dict(connection.execute(HALL_NAMES).fetchall())
+    names: dict[int, str] = dict(connection.execute(HALL_NAMES).fetchall())
     halls = configured_halls or [site_id for (site_id,) in connection.execute(LOADED_HALLS)]
     return Directory(
         halls=Roll((site_id, names.get(site_id)) for site_id in halls),
