@@ -1,4 +1,4 @@
-"""One asset check per table: ODS against the API, and DWD and DWS against their own SQL."""
+"""One step of checks per table: its comparison with the API or its own SQL, and its header's."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,12 @@ import dagster as dg
 from etl_assets.days import DayRange, now
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.orchestration import tags
-from etl_assets.orchestration.check_results import CheckEvent, check_events
+from etl_assets.orchestration.check_results import (
+    CheckEvent,
+    check_events,
+    declared_events,
+    declared_key,
+)
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.naming import check_key, days_of, partitions
 from etl_assets.orchestration.resources import as_failure
@@ -16,6 +21,7 @@ from etl_assets.quality.api_check import check_against_api
 from etl_assets.quality.count_check import check_counts
 from etl_assets.quality.coverage import closed_days
 from etl_assets.quality.rebuild_check import check_against_inputs
+from etl_assets.tables.checks import Check
 from etl_assets.tables.spec import DerivedTable, OdsTable, Table
 from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.ticket_load import check_tickets
@@ -28,6 +34,7 @@ ABOUT_WINDOWED = (
 )
 ABOUT_SNAPSHOT = "ODS holds the API's records now. If not it is reloaded, and compared once more."
 ABOUT_TICKETS = "Each bill has an up-to-date ticket. This needs no request."
+EFFECTS = {"warning": "Warns", "failing": "Fails the day", "blocking": "Holds the day back"}
 
 
 def build_checks(project: Project, progress: Progress) -> list[dg.AssetChecksDefinition]:
@@ -42,24 +49,43 @@ def _check(project: Project, table: Table, progress: Progress) -> dg.AssetChecks
 
     def check(context: dg.AssetCheckExecutionContext) -> Iterator[CheckEvent]:
         progress(table, Tally())
-        days, started_at = days_of(context.partition_key_range), now()
+        selected, started_at = context.selected_asset_check_keys, now()
+        # A header's check that is launched on its own has no partitions.
+        has_days = context.has_partition_key or context.has_partition_key_range
+        days = days_of(context.partition_key_range) if has_days else project.settings.history
         if isinstance(table, OdsTable) and table.is_dated:
             # The open day changes as it is read, so a difference there would prove nothing.
             days &= closed_days(project.settings)
         if days:
             with as_failure():
                 _compare(project, table, days, context)
-        yield from check_events(context, project, table, days, started_at)
+        if isinstance(table, DerivedTable):
+            yield from declared_events(context.resources.warehouse, table, selected)
+        if key in selected:
+            yield from check_events(context, project, table, days, started_at)
 
     spec = dg.AssetCheckSpec(
         key.name, asset=key.asset_key, description=_about(table), partitions_def=partitions(project)
     )
+    declared = table.checks if isinstance(table, DerivedTable) else ()
     return dg.multi_asset_check(
         name=f"check__{table.name}",
-        specs=[spec],
+        specs=[spec, *(_declared_spec(table, item) for item in declared)],
+        can_subset=bool(declared),
         required_resource_keys={"warehouse", "feiqiu"} if calls_api else {"warehouse"},
         op_tags={"dagster/priority": "-1"} if table.is_tickets else None,
     )(check)
+
+
+def _declared_spec(table: Table, check: Check) -> dg.AssetCheckSpec:
+    # Never `blocking`: Dagster would stop the readers for all days and halls, not just the bad.
+    key = declared_key(table, check)
+    return dg.AssetCheckSpec(
+        key.name,
+        asset=key.asset_key,
+        description=f"{EFFECTS[check.severity]} when {check.about}.",
+        metadata={"kind": check.kind, "severity": check.severity},
+    )
 
 
 def _compare(

@@ -12,7 +12,8 @@ from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.spec import DerivedTable, OdsTable, Table
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import Connection, scalar
-from etl_assets.warehouse.sync import whole_periods
+from etl_assets.warehouse.holds import stored_holds
+from etl_assets.warehouse.reach import only_checked, whole_periods
 from etl_assets.warehouse.verdicts import MATCHES_API
 
 
@@ -81,12 +82,16 @@ class _Survey:
             )
 
     def add_derived(self, table: DerivedTable) -> None:
-        inputs = [self.cutoffs[name] for name in table.parents if name in self.cutoffs]
+        parents = table.parents - only_checked(table)
+        inputs = [self.cutoffs[name] for name in parents if name in self.cutoffs]
         owed = whole_periods(table, self._owed.get(table.name, []))
-        gaps = merged(days & self._closed for days in (*owed, *(d for i in inputs for d in i.gaps)))
+        held = stored_holds(self._connection, [table.name])[table.name]
+        lacking = [*owed, *(hold.days for hold in held if hold.is_frozen)]
+        lacking += [days for item in inputs for days in item.gaps]
+        gaps = merged(days & self._closed for days in lacking)
         cutoff = self._add(table, gaps, [item.verified_through for item in inputs])
         cutoff.owed = merged(days & self._settings.history for days in owed)
-        lacks = table.parents.intersection(self._settings.disabled_tables)
+        lacks = parents.intersection(self._settings.disabled_tables)
         cutoff.lacks = sorted(lacks.union(*(item.lacks for item in inputs)))
         cutoff.newest_fetch = max(filter(None, (i.newest_fetch for i in inputs)), default=None)
         times = (item.newest_business_time for item in inputs)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from sqlglot import exp
 
-from etl_assets.tables.checks import Check
+from etl_assets.tables.check_file import Draft, Subject, read_checks
 from etl_assets.tables.privacy import require_masking
 from etl_assets.tables.select import Select, parse_select
 from etl_assets.tables.spec import (
@@ -35,12 +35,6 @@ NAMED_REACHES = {
 }
 
 
-class _Check(Section, kw_only=True):
-    about: str
-    where: str
-    warning: bool = False
-
-
 class _Header(Section, kw_only=True):
     purpose: str
     key: Annotated[tuple[Name, ...], msgspec.Meta(min_length=1)]
@@ -48,7 +42,7 @@ class _Header(Section, kw_only=True):
     grain: Literal["day", "month"] = "day"
     recent_days: Annotated[int, msgspec.Meta(ge=1)] | None = None
     reach: dict[Name, str] = msgspec.field(default_factory=dict)
-    checks: dict[Name, _Check] = msgspec.field(default_factory=dict)
+    checks: dict[Name, Any] = msgspec.field(default_factory=dict)
 
 
 class _SqlHeader(_Header, kw_only=True):
@@ -133,6 +127,20 @@ def _common(
         raise file.error("recent_days is for daily DWS tables.", near="recent_days")
     if UPDATED_AT.name in types:
         raise file.error(f"{UPDATED_AT.name} is added to every table.", near=UPDATED_AT.name)
+    is_scd2 = isinstance(header, _SqlHeader) and header.kind == "scd2"
+    relation = f"billiards_{layer}.{file.name}"
+    subject = Subject(
+        file, relation, list(types), header.key, header.day, is_scd2, around.relations
+    )
+    drafts = read_checks(subject, header.checks)
+    selected = _selected(layer, selects, around)
+    checked = _checked(file, layer, drafts, around)
+    reach = dict.fromkeys(selected | checked, NAMED_REACHES["all"])
+    if layer == "dws" and header.day:
+        # No figure is built past the last loaded day, so loading a day owes it to every figure.
+        selected.add(LOADED_DAYS)
+        reach.setdefault(LOADED_DAYS, NAMED_REACHES["day"])
+    reach |= _declared_reach(file, header, sorted(reach))
     return {
         "name": file.name,
         "layer": layer,
@@ -144,37 +152,48 @@ def _common(
         "day": header.day,
         "grain": header.grain,
         "recent_days": header.recent_days,
-        "inputs": _inputs(file, layer, header, selects, around),
-        "checks": tuple(
-            Check(name, check.about, check.where, check.warning)
-            for name, check in header.checks.items()
-        ),
+        "inputs": {name: reach[name] for name in sorted(selected | (checked - {file.name}))},
+        "checks": tuple(draft.with_reach(reach, file.name, selected) for draft in drafts),
     }
 
 
-def _inputs(
-    file: TableFile, layer: Layer, header: _Header, selects: Iterable[Select], around: Surroundings
-) -> dict[str, Reach]:
-    inputs: dict[str, Reach] = {}
+def _selected(layer: Layer, selects: Iterable[Select], around: Surroundings) -> set[str]:
+    """The tables that the rows are made from."""
+    names = set()
     for select in selects:
         found = list(select.inputs(around.relations))
         require_masking(select, found, around.sources)
         for name, node in found:
             if layer == "dwd" and name.startswith("dws_"):
                 raise select.error(node, f"a DWD table cannot read the DWS table {name}.")
-            inputs[name] = NAMED_REACHES["all"]
-    if layer == "dws" and header.day:
-        # No figure is built past the last loaded day, so loading a day owes it to every figure.
-        inputs.setdefault(LOADED_DAYS, NAMED_REACHES["day"])
+            names.add(name)
+    return names
+
+
+def _checked(file: TableFile, layer: Layer, drafts: list[Draft], around: Surroundings) -> set[str]:
+    """The tables that the checks read. They are built first, and their changes owe days too."""
+    for draft in drafts:
+        if draft.select:
+            found = list(draft.select.inputs(around.relations))
+            require_masking(draft.select, found, around.sources)
+        for name in draft.reads:
+            if layer == "dwd" and name.startswith("dws_"):
+                message = f"a DWD table's check cannot read {name}. Declare it on the DWS table."
+                raise file.error(message, line=draft.check.bad_rows.first_line)
+    return {name for draft in drafts for name in draft.reads}
+
+
+def _declared_reach(file: TableFile, header: _Header, read: list[str]) -> dict[str, Reach]:
+    inputs = {}
     for name, text in header.reach.items():
-        if name not in inputs:
-            hint = suggestion(name, list(inputs))
+        if name not in read:
+            hint = suggestion(name, read)
             raise file.error(f"reach names {name}, which the SQL does not read.{hint}", near=name)
         window = re.fullmatch(r"([1-9][0-9]{0,3}) days", text)
         if not window and text not in NAMED_REACHES:
             raise file.error('a reach is "day", "month", "later", "all" or "N days".', near=name)
         inputs[name] = Reach("days", int(window[1]) - 1) if window else NAMED_REACHES[text]
-    return dict(sorted(inputs.items()))
+    return inputs
 
 
 def _scd2_columns(

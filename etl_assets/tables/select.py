@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import ParseError, TokenError
@@ -15,6 +16,8 @@ from etl_assets.tables.table_file import NAME_PATTERN, TableFile, TableFileError
 POSTGRES = Dialect.get_or_raise("postgres")
 # sqlglot's spellings, as people write them.
 TYPE_SPELLINGS = {"decimal": "numeric", "int": "integer"}
+# Parsing every table a second time would add a fifth of a second to each run.
+_TREES: dict[str, exp.Query] = {}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Select:
             columns[name] = Column(name, type_name, about)
         return tuple(columns.values())
 
-    def inputs(self, relations: Mapping[str, str]) -> Iterator[tuple[str, exp.Table]]:
+    def inputs(
+        self, relations: Mapping[str, str], *, allow_others: bool = False
+    ) -> Iterator[tuple[str, exp.Table]]:
         """Each table read, with its place in the SQL. `relations` maps SQL names to tables."""
         own_names = {cte.alias.lower() for cte in self.tree.find_all(exp.CTE)}
         for node in self.tree.find_all(exp.Table):
@@ -59,10 +64,11 @@ class Select:
             if (name in own_names and not node.db) or (is_function and node.db not in SCHEMAS):
                 continue
             relation = f"{node.db.lower()}.{name}".lstrip(".")
-            if relation not in relations:
+            if relation in relations:
+                yield relations[relation], node
+            elif not allow_others:
                 hint = suggestion(relation, list(relations))
                 raise self.error(node, f"{relation} is not a table of this warehouse.{hint}")
-            yield relations[relation], node
 
 
 def parse_select(file: TableFile, sql: str, first_line: int) -> Select:
@@ -82,7 +88,17 @@ def parse_select(file: TableFile, sql: str, first_line: int) -> Select:
         if parameter.name not in PARAMETERS:
             known = ", ".join(f":{name}" for name in PARAMETERS)
             raise file.error(f"the only parameters are {known}.", near=parameter.name)
-    return Select(file, trees[0], Query(_with_numbered_parameters(sql, tokens), first_line))
+    query = Query(_with_numbered_parameters(sql, tokens), first_line)
+    _TREES[query.sql] = trees[0]
+    return Select(file, trees[0], query)
+
+
+def syntax_tree(query: Query) -> exp.Query:
+    """With named parameters, as the author wrote it. It is shared, so copy it to change it."""
+    if query.sql not in _TREES:
+        named = re.sub(r"\$([1-3])\b", lambda found: f":{PARAMETERS[int(found[1]) - 1]}", query.sql)
+        _TREES[query.sql] = cast(exp.Query, POSTGRES.parse(named)[0])
+    return _TREES[query.sql]
 
 
 def _with_numbered_parameters(sql: str, tokens: list[Token]) -> str:

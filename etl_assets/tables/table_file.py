@@ -3,6 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
@@ -62,7 +63,7 @@ class TableFile:
         # The padding makes the parser's line numbers those of the file.
         toml = "\n" * (self.line_at(start) - 1) + self.text[start:end]
         try:
-            return msgspec.convert(tomllib.loads(toml), shape)
+            return msgspec.convert(tomllib.loads(toml, parse_float=Decimal), shape)
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"at line (\d+)", str(error))
             raise self.error(str(error), line=int(line[1]) if line else 1) from None

@@ -2,18 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import date
+from typing import NamedTuple
 
-from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges, merged
+import psycopg
+
+from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges
 from etl_assets.errors import EtlError
 from etl_assets.tables.spec import DerivedTable
-from etl_assets.warehouse import ledger
+from etl_assets.warehouse import declared_checks, holds, ledger, verdicts
 from etl_assets.warehouse.connection import Connection, quoted
 from etl_assets.warehouse.ddl import column_definitions, row_key
-from etl_assets.warehouse.declared_checks import run_declared_checks
 from etl_assets.warehouse.definition import table_lock
-from etl_assets.warehouse.table_rows import naming_the_file, wanted_rows
+from etl_assets.warehouse.holds import Hold
+from etl_assets.warehouse.reach import shared, whole_periods
+from etl_assets.warehouse.row_flow import count_row_flow
+from etl_assets.warehouse.table_rows import kept_days, naming_the_file, wanted_rows
 from etl_assets.warehouse.tally import Tally
+
+
+class _Written(NamedTuple):
+    added: int
+    changed: int
+    deleted: int
+    days: set[date]
 
 
 def sync_table(
@@ -25,17 +37,64 @@ def sync_table(
 ) -> None:
     """Builds the days asked for and all that the table owes, in one transaction."""
     with working_on(connection, table, calendar):
-        days = whole_periods(table, [*asked, *ledger.take_owed(connection, table.name)])
+        days = whole_periods(table, list(asked))
+        days += declared_checks.take_days_to_judge_again(connection, table, days, calendar)
+        days = whole_periods(table, [*days, *ledger.take_owed(connection, table.name)])
         if not days:
             return
+        declared_checks.create_indexes(connection, table)
+        count_row_flow(connection, table, shared(days, kept_days(connection, table)), calendar)
+        while days:
+            days = _build(connection, table, days, calendar, tally)
+
+
+def _build(
+    connection: Connection,
+    table: DerivedTable,
+    days: list[DayRange],
+    calendar: BusinessCalendar,
+    tally: Tally,
+) -> list[DayRange]:
+    """Writes, checks, and takes back what is blocked. Returns other days to be judged again."""
+    stage_difference(connection, table, days, calendar)
+    if elsewhere := _days_holding_missing_keys(connection, table):
+        # Either a row was moved by hand, which building its day too undoes, or the SELECT
+        # gives one key on two days, which the primary key will then refuse.
+        days = whole_periods(table, [*days, *elsewhere])
         stage_difference(connection, table, days, calendar)
-        if elsewhere := _days_holding_missing_keys(connection, table):
-            # Either a row was moved by hand, which building its day too undoes, or the SELECT
-            # gives one key on two days, which the primary key will then refuse.
-            days = whole_periods(table, [*days, *elsewhere])
-            stage_difference(connection, table, days, calendar)
-        _apply_difference(connection, table, tally)
-        run_declared_checks(connection, table, days, calendar)
+    inherited = holds.inherited_holds(connection, table, days)
+    _leave_out(connection, table, inherited)
+    with connection.transaction():
+        written = _apply_difference(connection, table)
+        found = declared_checks.bad_rows(connection, table, table.checks, days, calendar)
+        found = [r for r in found if not holds.is_frozen(inherited, r.site_id, r.day)]
+        if blocked := holds.own_holds(table, found):
+            raise psycopg.Rollback
+    if blocked:
+        _leave_out(connection, table, blocked)
+        written = _apply_difference(connection, table)
+
+    found, undecided = declared_checks.split_undecided(connection, table, found)
+    # The input may turn out not to change at all, and then nothing else would owe these days.
+    for part in as_ranges(result.day for result in undecided):
+        ledger.owe(connection, table.name, part, "its checks")
+    passes = declared_checks.passes(connection, table, days, calendar)
+    unverified = declared_checks.as_unverified(undecided) + holds.unverified_by(inherited, passes)
+    declared_checks.forget_results(connection, table, days)
+    verdicts.record(connection, [*passes, *found, *unverified])
+    holds.replace_holds(connection, table, days, [*inherited, *blocked])
+
+    if not (written.added or written.changed or written.deleted):
+        return []
+    tally.added += written.added
+    tally.changed += written.changed
+    tally.deleted += written.deleted
+    tally.days_written += len(written.days)
+    changed = whole_periods(table, as_ranges(written.days)) if table.day else [ALL_DAYS]
+    ledger.note_change(connection, table.name, changed)
+    return whole_periods(
+        table, declared_checks.days_affected_within(connection, table, changed, days, calendar)
+    )
 
 
 @contextmanager
@@ -46,12 +105,6 @@ def working_on(
         # One snapshot for the ledger and the inputs: an entry is seen only with its change.
         connection.execute("set transaction isolation level repeatable read")
         yield
-
-
-def whole_periods(table: DerivedTable, days: list[DayRange]) -> list[DayRange]:
-    if not table.day:
-        return [ALL_DAYS] if days else []
-    return merged(part.whole_months() if table.grain == "month" else part for part in days)
 
 
 def stage_difference(
@@ -77,8 +130,8 @@ def stage_difference(
             {column_definitions(table.columns)}, is_wanted boolean, stored_at tid, stored_day date
         ) on commit drop
     """)
-    kept = _kept_days(connection, table)
-    for part in merged(asked & allowed for asked in days for allowed in kept):
+    kept = kept_days(connection, table)
+    for part in shared(days, kept):
         rows = wanted_rows(connection, table, part, calendar)
         inside = f"{day} between $1 and $2" if table.day else "true"
         connection.execute(
@@ -112,19 +165,6 @@ def stage_difference(
         )
 
 
-def _kept_days(connection: Connection, table: DerivedTable) -> list[DayRange]:
-    """The days on which the table may hold rows at all."""
-    if table.layer != "dws" or not table.day:
-        return [ALL_DAYS]
-    loaded = ledger.loaded_span(connection)
-    if loaded is None:
-        return []
-    if not table.recent_days:
-        return [DayRange(ALL_DAYS.first, loaded.last)]
-    recent = DayRange(loaded.last - timedelta(days=table.recent_days - 1), loaded.last)
-    return merged([recent & loaded, *as_ranges(month.last for month in loaded.by_month())])
-
-
 def _days_holding_missing_keys(connection: Connection, table: DerivedTable) -> list[DayRange]:
     if not table.day or table.day in table.key:
         return []
@@ -138,7 +178,46 @@ def _days_holding_missing_keys(connection: Connection, table: DerivedTable) -> l
     return as_ranges(day for (day,) in rows)
 
 
-def _apply_difference(connection: Connection, table: DerivedTable, tally: Tally) -> None:
+def _leave_out(connection: Connection, table: DerivedTable, held: list[Hold]) -> None:
+    """Removes from `difference` what would change a frozen day.
+
+    A row that has moved to a day that is not frozen still leaves, since a key is held only once.
+    """
+    frozen = [hold for hold in held if hold.is_frozen]
+    if not frozen:
+        return
+    if not table.day:
+        connection.execute("delete from difference")
+        return
+    ends = [[hold.days.first for hold in frozen], [hold.days.last for hold in frozen]]
+    parameters = [[hold.site_id for hold in frozen], *ends]
+
+    def is_frozen(row: str) -> str:
+        hall = f"or hall = {row}.site_id" if holds.has_halls(table) else ""
+        return f"""exists (
+            select from unnest($1::bigint[], $2::date[], $3::date[]) as hold (hall, since, till)
+            where {row}."{table.day}" between since and till and (hall is null {hall})
+        )"""
+
+    key = row_key(table)
+    connection.execute(
+        f"update difference set is_wanted = false where is_wanted and {is_frozen('difference')}",
+        parameters,
+    )
+    connection.execute("delete from difference where not is_wanted and stored_at is null")
+    connection.execute(
+        f"""
+        delete from difference using {table.relation} as stored
+        where stored.ctid = difference.stored_at and {is_frozen("stored")}
+            and ({quoted(key, "stored.")}) not in (
+                select {quoted(key)} from difference where is_wanted
+            )
+        """,
+        parameters,
+    )
+
+
+def _apply_difference(connection: Connection, table: DerivedTable) -> _Written:
     day = f'"{table.day}"' if table.day else "null::date"
     added, changed, deleted, days = connection.execute(f"""
         select
@@ -149,7 +228,7 @@ def _apply_difference(connection: Connection, table: DerivedTable, tally: Tally)
         from difference
     """).fetchall()[0]
     if not days:
-        return
+        return _Written(0, 0, 0, set())
     if table.day and None in days:
         raise EtlError(f"{table.file}: a row has no {table.day}, so it belongs to no day.")
     if table.grain == "month" and any(day.day != 1 for day in days):
@@ -161,7 +240,4 @@ def _apply_difference(connection: Connection, table: DerivedTable, tally: Tally)
         where ctid = any(array(select stored_at from difference where stored_at is not null));
         insert into {table.relation} ({names}) select {names} from difference where is_wanted
     """)
-    changed_days = as_ranges(days) if table.day else [ALL_DAYS]
-    ledger.note_change(connection, table.name, whole_periods(table, changed_days))
-    tally.added, tally.changed, tally.deleted = added, changed, deleted
-    tally.days_written = len(set(days) - {None})
+    return _Written(added, changed, deleted, set(days) - {None})

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import NamedTuple
 
 import psycopg
 from psycopg.types.numeric import Int4
 
-from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
+from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges, merged
 from etl_assets.errors import EtlError
 from etl_assets.tables.spec import DerivedTable, PythonTable, Query, SqlTable
-from etl_assets.tables.table_file import TableFile, TableFileError
-from etl_assets.warehouse import scd2
+from etl_assets.tables.table_file import TableFileError
+from etl_assets.warehouse import ledger, scd2
 from etl_assets.warehouse.connection import Connection
 
 NO_DAYS = DayRange(ALL_DAYS.last, ALL_DAYS.first)
@@ -25,7 +26,7 @@ class Rows(NamedTuple):
 def wanted_rows(
     connection: Connection, table: DerivedTable, days: DayRange, calendar: BusinessCalendar
 ) -> Rows:
-    parameters = _parameters(days, calendar)
+    parameters = parameters_for(days, calendar)
     if isinstance(table, PythonTable):
         # Imported here because pandas takes longer to load than most runs spend on other tables.
         from etl_assets.warehouse.frames import stage_frame
@@ -45,18 +46,32 @@ def wanted_rows(
 
 def validate(connection: Connection, table: DerivedTable, calendar: BusinessCalendar) -> None:
     """Has Postgres plan the table's SQL, so that a typo is found before anything is built."""
-    queries = [table.query] if isinstance(table, SqlTable) else []
-    queries += table.queries.values() if isinstance(table, PythonTable) else ()
-    for query in queries:
-        _explain(connection, table, query, _parameters(NO_DAYS, calendar))
-    for check in table.checks:
-        line = TableFile(table.file, table.text).line_of(f"checks.{check.name}")
-        bad_rows = f"select from {table.relation} where ({check.where}\n)"
-        _explain(connection, table, Query(bad_rows, line), [])
+    for query in (*queries_of(table), *(check.bad_rows for check in table.checks)):
+        _explain(connection, table, query, parameters_for(NO_DAYS, calendar))
+
+
+def queries_of(table: DerivedTable) -> list[Query]:
+    if isinstance(table, PythonTable):
+        return list(table.queries.values())
+    assert isinstance(table, SqlTable)
+    return [table.query]
+
+
+def kept_days(connection: Connection, table: DerivedTable) -> list[DayRange]:
+    """The days on which the table may hold rows at all."""
+    if table.layer != "dws" or not table.day:
+        return [ALL_DAYS]
+    loaded = ledger.loaded_span(connection)
+    if loaded is None:
+        return []
+    if not table.recent_days:
+        return [DayRange(ALL_DAYS.first, loaded.last)]
+    recent = DayRange(loaded.last - timedelta(days=table.recent_days - 1), loaded.last)
+    return merged([recent & loaded, *as_ranges(month.last for month in loaded.by_month())])
 
 
 @contextmanager
-def naming_the_file(table: DerivedTable) -> Iterator[None]:
+def naming_the_file(table: DerivedTable, place: str = "") -> Iterator[None]:
     """Blames the table's file for errors that its data or its SQL cause."""
     try:
         yield
@@ -66,10 +81,10 @@ def naming_the_file(table: DerivedTable) -> Iterator[None]:
             "Check the key, the joins and the reach."
         ) from None
     except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError) as error:
-        raise EtlError(f"{table.file}: {error.diag.message_primary or error}") from None
+        raise EtlError(f"{table.file}{place}: {error.diag.message_primary or error}") from None
 
 
-def _parameters(days: DayRange, calendar: BusinessCalendar) -> list[object]:
+def parameters_for(days: DayRange, calendar: BusinessCalendar) -> list[object]:
     return [days.first, days.last, Int4(calendar.start_hour)]
 
 

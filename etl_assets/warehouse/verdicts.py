@@ -25,6 +25,8 @@ READABLE = "readable"
 # Only ever unverified. It stands beside the last real result, which an outage must not erase.
 COMPLETE_READ = "complete_read"
 MATCHES_INPUTS = "matches_inputs"
+# Only ever unverified: a blocking check failed in a table that this one is built from.
+INPUTS_PASSED = "inputs_passed"
 
 
 @dataclass(frozen=True)
@@ -198,7 +200,8 @@ def summarise(results: Iterable[CheckResult]) -> list[Finding]:
         else:
             amount = f"{counts['changed']:,} in all" if counts["changed"] else ""
         keys = list(dict.fromkeys(key for result in group for key in result.sample_keys))[:SHOWN]
-        sample = f" ({amount}, such as {', '.join(keys)})" if keys else ""
+        such_as = f", such as {', '.join(keys)}" if keys else ""
+        sample = f" ({amount}{such_as})" if keys or counts["changed"] else ""
         detail = f"{hall}, {days}: {(reason or status).rstrip('.')}{sample}."
         summary.append(Finding(table_name, status, detail))
     return summary

@@ -38,9 +38,7 @@ def test_differences_at_every_stage_are_reported_saved_and_repaired(rig):
     rig.connection.execute(
         "delete from billiards_dwd.dwd_payment where biz_date = $1", [DAYS.first]
     )
-    rig.connection.execute(
-        "update billiards_dws.dws_finance_monthly_profit set operating_profit = 1"
-    )
+    rig.connection.execute("update billiards_dws.dws_finance_monthly_profit set profit_ratio = 1")
     lost = len(rig.sim.records("payment_transactions", day=DAYS.first))
 
     report = check(rig, *WINDOW, "--repair")

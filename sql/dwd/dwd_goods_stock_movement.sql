@@ -6,6 +6,11 @@ source = "goods_stock_movements"
 
 [reach]
 goods_stock_movements = "day"
+
+[checks.movement_balances]
+about = "the stock before a movement and its change do not come to the stock after"
+where = "stock_before + stock_change <> stock_after"
+warning = true
 */
 select
     movement.site_goods_stock_id::bigint as stock_movement_id,  -- The movement.

@@ -6,6 +6,11 @@ source = "goods_stock_summary"
 
 [reach]
 goods_stock_summary = "day"
+
+[checks.stock_balances]
+about = "a product's opening stock and its changes do not come to its closing stock"
+where = "opening_stock + received + issued + stocktake_change <> closing_stock"
+warning = true
 */
 select
     report.site_goods_id::bigint as site_goods_id,  -- The hall's product.

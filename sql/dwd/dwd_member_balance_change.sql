@@ -7,6 +7,29 @@ source = "member_balance_changes"
 [reach]
 member_balance_changes = "day"
 cfg_source_code = "day"
+dwd_member_balance_change = "later"
+
+[checks.change_balances]
+about = "a card's balance before a change and the amount do not come to the balance after"
+where = "balance_before + change_amount <> balance_after"
+warning = true
+
+[checks.changes_chain]
+about = "a change does not start from the balance at which the card's previous change ended"
+query = """
+select change.balance_change_id, change.site_id, change.biz_date
+from billiards_dwd.dwd_member_balance_change as change
+where change.biz_date between :first_day and :last_day and change.balance_before <> (
+    select previous.balance_after
+    from billiards_dwd.dwd_member_balance_change as previous
+    where previous.member_card_id = change.member_card_id
+        and (previous.create_time, previous.balance_change_id)
+            < (change.create_time, change.balance_change_id)
+    order by previous.create_time desc, previous.balance_change_id desc
+    limit 1
+)"""
+index = ["member_card_id", "create_time", "balance_change_id"]
+warning = true
 */
 select
     change.id::bigint as balance_change_id,  -- The change.

@@ -7,10 +7,22 @@ day = "stat_date"
 [reach]
 dws_order_summary = "day"
 cfg_area_category = "day"
+dwd_settlement_head = "day"
 
 [checks.area_is_mapped]
 about = "a sale's area is not in cfg_area_category; for a table that the API no longer lists, add the area UNKNOWN_TABLE"
 where = "area_category = 'UNMAPPED'"
+
+[checks.reconciles_to_dwd]
+about = "the areas' sales do not come to the day's bills in DWD"
+adds_up_to = """
+select
+    site_id, biz_date as stat_date, 1 as order_count,
+    table_charge_money + goods_money + assistant_pd_money + assistant_cx_money
+    + electricity_money as gross_amount
+from billiards_dwd.dwd_settlement_head
+where biz_date between :first_day and :last_day and settle_kind in ('TABLE_SALE', 'SHOP_SALE')"""
+blocking = true
 */
 with sold as (
     select

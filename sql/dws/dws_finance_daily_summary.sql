@@ -22,6 +22,44 @@ where = "unmapped_count > 0"
 about = "bills charge for goods, but no line of goods sold was loaded for the day"
 where = "goods_amount <> 0 and goods_line_count = 0"
 warning = true
+
+[checks.parts_add_up]
+about = "the day's charges, discounts, income or cash do not add up to their totals"
+where = """
+gross_amount <> table_fee_amount + goods_amount + assistant_pd_amount + assistant_cx_amount
+    + electricity_amount
+or discount_total <> discount_groupbuy + discount_member + discount_manual + discount_rounding
+    + discount_gift_card + discount_unexplained
+or gross_amount <> confirmed_income + discount_total
+or confirmed_income <> net_income + refund_amount
+or cash_inflow_total <> pay_amount + groupbuy_pay_amount + recharge_cash
+or cash_outflow_total <> refund_amount + expense_amount + platform_fee_amount"""
+blocking = true
+
+# Straight from the records, and from the other side: income is what customers paid with.
+[checks.reconciles_to_dwd]
+about = "the day's sales, income or cash are not what the records in DWD come to"
+adds_up_to = """
+select
+    site_id, biz_date as stat_date, 1 as order_count,
+    table_charge_money + goods_money + assistant_pd_money + assistant_cx_money
+    + electricity_money as gross_amount,
+    pay_amount + balance_amount - gift_card_amount as net_income, pay_amount as cash_inflow_total
+from billiards_dwd.dwd_settlement_head
+where biz_date between :first_day and :last_day and settle_kind in ('TABLE_SALE', 'SHOP_SALE')
+union all
+select site_id, biz_date, 0, 0, sale_price, sale_price
+from billiards_dwd.dwd_platform_coupon_redemption
+where biz_date between :first_day and :last_day and outcome = 'USED'
+union all
+select site_id, biz_date, 0, 0, -refund_amount, 0
+from billiards_dwd.dwd_refund
+where biz_date between :first_day and :last_day and outcome = 'SUCCEEDED' and relate_kind = 'BILL'
+union all
+select site_id, biz_date, 0, 0, 0, cash_amount
+from billiards_dwd.dwd_recharge_order
+where biz_date between :first_day and :last_day"""
+blocking = true
 */
 with sales as (
     select

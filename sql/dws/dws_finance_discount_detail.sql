@@ -5,6 +5,14 @@ day = "stat_date"
 
 [reach]
 dws_finance_daily_summary = "day"
+
+[checks.parts_add_up]
+about = "the kinds of discount do not add up to the day's gross less its confirmed income"
+adds_up_to = """
+select site_id, stat_date, gross_amount - confirmed_income as discount_amount
+from billiards_dws.dws_finance_daily_summary
+where stat_date between :first_day and :last_day"""
+blocking = true
 */
 select
     daily.site_id::bigint as site_id,  -- The hall.

@@ -6,6 +6,14 @@ day = "stat_date"
 [reach]
 import_expenses = "day"
 cfg_wage_category = "day"
+
+[checks.reconciles_to_imports]
+about = "the categories do not come to the day's imported expenses"
+adds_up_to = """
+select site_id, biz_date as stat_date, 1 as expense_count, amount as expense_amount
+from billiards_ods.import_expenses_current
+where biz_date between :first_day and :last_day"""
+blocking = true
 */
 select
     expense.site_id::bigint as site_id,  -- The hall.

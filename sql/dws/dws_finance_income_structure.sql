@@ -7,6 +7,15 @@ day = "stat_date"
 [reach]
 dws_finance_daily_summary = "day"
 dws_finance_area_summary = "day"
+
+[checks.parts_add_up]
+about = "the income types, or the areas, do not add up to the day's gross"
+adds_up_to = """
+select site_id, stat_date, structure_type, gross_amount
+from billiards_dws.dws_finance_daily_summary
+cross join (values ('INCOME_TYPE'), ('AREA')) as split (structure_type)
+where stat_date between :first_day and :last_day"""
+blocking = true
 */
 with part (site_id, stat_date, structure_type, category, amount) as (
     select daily.site_id, daily.stat_date, 'INCOME_TYPE', charge.category, charge.amount

@@ -18,6 +18,27 @@ where = "unmapped_count > 0"
 about = "cards of no known hall hold a balance that no hall's total includes"
 where = "unplaced_card_balance <> 0"
 warning = true
+
+[checks.parts_add_up]
+about = "first top-ups and renewals, or the kinds of card, do not add up to their totals"
+where = """
+total_card_balance <> cash_card_balance + gift_card_balance + unmapped_card_balance
+or unmapped_count = 0 and (recharge_count, recharge_cash, recharge_gift) <> (
+    first_recharge_count + renewal_count,
+    first_recharge_cash + renewal_cash,
+    first_recharge_gift + renewal_gift
+)"""
+blocking = true
+
+[checks.reconciles_to_dwd]
+about = "the day's top-ups are not what the records in DWD come to"
+adds_up_to = """
+select
+    site_id, biz_date as stat_date, (settle_kind = 'RECHARGE')::integer as recharge_count,
+    cash_amount as recharge_cash, gift_amount as recharge_gift
+from billiards_dwd.dwd_recharge_order
+where biz_date between :first_day and :last_day"""
+blocking = true
 */
 with recharge as (
     select

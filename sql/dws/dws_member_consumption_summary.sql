@@ -8,6 +8,21 @@ day = "stat_date"
 dws_member_visit_detail = "later"
 dwd_recharge_order = "later"
 dws_member_card_balance = "later"
+dwd_settlement_head = "7 days"
+
+# The SELECT keeps running totals, whereas this counts each bill on each of its seven days.
+[checks.reconciles_to_dwd]
+about = "members' spending in 7 days does not come to their bills in DWD"
+adds_up_to = """
+select
+    site_id, biz_date + days_ago as stat_date,
+    table_charge_money + goods_money + assistant_pd_money + assistant_cx_money
+    + electricity_money as consume_amount_7d
+from billiards_dwd.dwd_settlement_head
+cross join generate_series(0, 6) as days_ago
+where biz_date between :first_day - 6 and :last_day and settle_kind in ('TABLE_SALE', 'SHOP_SALE')
+    and member_id is not null"""
+blocking = true
 */
 -- A member's figures move only on a day when something enters or leaves a window. So they are
 -- running totals over those few days, each then repeated until the next.

@@ -5,6 +5,19 @@ day = "visit_date"
 
 [reach]
 dws_order_summary = "day"
+dwd_settlement_head = "day"
+
+[checks.reconciles_to_dwd]
+about = "members' sales do not come to their bills in DWD"
+adds_up_to = """
+select
+    site_id, biz_date as visit_date, pay_amount,
+    table_charge_money + goods_money + assistant_pd_money + assistant_cx_money
+    + electricity_money as gross_amount
+from billiards_dwd.dwd_settlement_head
+where biz_date between :first_day and :last_day and settle_kind in ('TABLE_SALE', 'SHOP_SALE')
+    and member_id is not null"""
+blocking = true
 */
 select
     order_settle_id::bigint as order_settle_id,  -- The bill.

@@ -10,6 +10,26 @@ dwd_settlement_head = "day"
 about = "a sale's payments and discounts do not add up to its gross amount"
 where = "discount_unexplained <> 0"
 warning = true
+
+[checks.parts_add_up]
+about = "a sale's charges or discounts do not add up to their totals"
+where = """
+gross_amount <> table_fee_amount + goods_amount + assistant_pd_amount + assistant_cx_amount
+    + electricity_amount
+or discount_at_face_value <> coupon_amount + discount_member + discount_manual + discount_rounding
+    + discount_gift_card + discount_unexplained"""
+blocking = true
+
+[checks.reconciles_to_dwd]
+about = "the day's sales do not come to its bills in DWD"
+adds_up_to = """
+select
+    site_id, biz_date as order_date, pay_amount, balance_amount,
+    table_charge_money + goods_money + assistant_pd_money + assistant_cx_money
+    + electricity_money as gross_amount
+from billiards_dwd.dwd_settlement_head
+where biz_date between :first_day and :last_day and settle_kind in ('TABLE_SALE', 'SHOP_SALE')"""
+blocking = true
 */
 with sale as (
     select
