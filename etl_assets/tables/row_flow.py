@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl_assets.tables.select import POSTGRES, syntax_tree
-from etl_assets.tables.spec import PARAMETERS, SCHEMAS, Query
+from etl_assets.tables.spec import LOADED_DAYS, PARAMETERS, SCHEMAS, Query
 
 # What may lie between a SELECT and the top of its query, if it is to run on its own.
 ENCLOSING = (exp.Select, exp.SetOperation, exp.CTE, exp.With, exp.Subquery, exp.From, exp.Join)
@@ -62,7 +62,8 @@ def _path_to_input(select: exp.Select, ctes: Mapping[str, exp.CTE]) -> list[exp.
     while path[-1].args.get("from_"):
         source = _first_source(path[-1])
         if isinstance(source, exp.Table) and source.db.lower() in SCHEMAS:
-            return path if source.name else []
+            # The calendar and the rules in force are there to be multiplied.
+            return [] if source.name.lower() in ("", LOADED_DAYS) else path
         inner = ctes.get(source.name.lower(), source).this
         if not isinstance(inner, exp.Select) or inner.args.get("group") or inner in path:
             break
