@@ -12,7 +12,7 @@ from etl_assets.payroll.changes import Change
 from etl_assets.payroll.explanation import Explanation, SinceClosing
 from etl_assets.payroll.lines import EARNINGS, payslip_lines, signed_amount
 from etl_assets.payroll.parts import Payslip
-from etl_assets.payroll.sections import Value, assistant_name, facts, sections
+from etl_assets.payroll.sections import Value, assistant_name, facts, sections, warning
 from etl_assets.payroll.wording import Words, duration
 
 
@@ -44,9 +44,8 @@ def print_explanation(explanation: Explanation, words: Words) -> None:
     name = assistant_name(payslip) if payslip else statement.assistant_id
     out.print(words("payslip_title", name=name, month=standing.month, hall=hall), style="bold")
     out.print(standing.text(words.language), style="red" if standing.reasons else None)
-    if payslip and payslip.withheld_reason:
-        reason = words.withheld_reason(payslip.withheld_reason)
-        out.print(words("withheld_because", reason=reason), style="red")
+    if payslip and (text := warning(payslip, words)):
+        out.print(text, style="red")
     for fact in facts(payslip, words) if payslip else [words("no_payslip")]:
         out.print(fact)
     for section in sections(statement, words):

@@ -55,8 +55,7 @@ def payslip_lines(statement: Statement, payslip: Payslip, words: Words) -> Itera
     for correction in statement.corrections:
         rule = words("rule.correction", month=correction.corrected_month)
         yield Line("correction_amount", rule, correction.amount)
-    is_negative = payslip.total_pay is not None and payslip.total_pay < 0
-    yield Line("total_pay", words("negative") if is_negative else "", payslip.total_pay)
+    yield Line("total_pay", "", payslip.total_pay)
 
 
 def rule_in_words(table_name: str, rule: Rule, words: Words) -> str:
@@ -74,8 +73,7 @@ def _rules_in_words(statement: Statement, payslip: Payslip, words: Words) -> dic
     if not payslip.tier_name:
         return {}
     prices = {
-        rule["assistant_level"]: rule
-        for rule in statement.rules.get("cfg_assistant_level_price", ())
+        rule["assistant_level"]: rule for rule in statement.rules["cfg_assistant_level_price"]
     }
 
     def course(course_type: str) -> str:
@@ -89,7 +87,7 @@ def _rules_in_words(statement: Statement, payslip: Payslip, words: Words) -> dic
         )
 
     def bonus(bonus_type: str) -> str:
-        rules = statement.rules.get("cfg_bonus_rules", ())
+        rules = statement.rules["cfg_bonus_rules"]
         found = [rule for rule in rules if rule["bonus_type"] == bonus_type]
         return words.listed(rule_in_words("", r, words) for r in found) or words("rule.none")
 

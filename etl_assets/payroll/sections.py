@@ -30,6 +30,14 @@ def assistant_name(payslip: Payslip) -> str:
     return payslip.nickname or payslip.job_num or str(payslip.assistant_id)
 
 
+def warning(payslip: Payslip, words: Words) -> str | None:
+    name = assistant_name(payslip)
+    if payslip.withheld_reason:
+        reason = words.withheld_reason(payslip.withheld_reason)
+        return words("withheld_because", name=name, reason=reason)
+    return words("negative", name=name) if payslip.total_pay and payslip.total_pay < 0 else None
+
+
 def facts(payslip: Payslip, words: Words) -> Iterator[str]:
     """Who it is for, and the time, tier and rank that the lines rest on."""
     yield words("facts.who", job_num=payslip.job_num or "-", assistant_id=payslip.assistant_id)

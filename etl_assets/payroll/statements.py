@@ -15,6 +15,7 @@ from psycopg.types.json import set_json_loads
 from etl_assets.errors import UsageError
 from etl_assets.files.rules import Rule
 from etl_assets.payroll.parts import (
+    RULE_TABLES,
     SOURCES,
     CarriedCorrection,
     ImportedRow,
@@ -60,10 +61,10 @@ class HallPayroll:
     def statement(self, assistant_id: int) -> Statement:
         payslip = next((p for p in self.payslips if p.assistant_id == assistant_id), None)
         services = [row for row in self.services if row.assistant_id == assistant_id]
-        rules: dict[str, list[Rule]] = {}
+        rules: dict[str, list[Rule]] = {name: [] for name in RULE_TABLES}
         for row in self.rules:
             if payslip and payslip.tier_name and _bears_on(row, payslip, services):
-                rules.setdefault(row.table_name, []).append(row.rule)
+                rules[row.table_name].append(row.rule)
         return Statement(
             assistant_id,
             payslip,

@@ -13,7 +13,7 @@ import xlsxwriter
 from etl_assets.days import now
 from etl_assets.payroll.lines import EARNINGS, signed_amount
 from etl_assets.payroll.parts import Payslip
-from etl_assets.payroll.sections import Value, assistant_name, facts, sections
+from etl_assets.payroll.sections import Value, assistant_name, facts, sections, warning
 from etl_assets.payroll.standing import Standing, month_standing
 from etl_assets.payroll.statements import (
     HallPayroll,
@@ -24,23 +24,22 @@ from etl_assets.payroll.statements import (
 from etl_assets.payroll.wording import Language, Words
 from etl_assets.project import Project
 from etl_assets.reports import workbook_sheet as style
-from etl_assets.reports.workbook_sheet import Sheet, sheet_name
+from etl_assets.reports.workbook_sheet import Sheet, narrowest_widths, sheet_name
 from etl_assets.warehouse.connection import Connection
 
 AMOUNTS = (*EARNINGS, "gross_salary", "correction_amount", "total_pay")
-SUMMARY_WIDTHS = {
-    "nickname": 14,
-    "job_num": 7,
-    "assistant_id": 19,
-    "effective_hours": 10,
-    "tier_name": 7,
-    "hours_rank": 6,
-    **dict.fromkeys(AMOUNTS, 12),
-    "note": 24,
-}
+SUMMARY = (
+    "nickname",
+    "job_num",
+    "assistant_id",
+    "effective_hours",
+    "tier_name",
+    "hours_rank",
+    *AMOUNTS,
+)
 # Two decimals would show 119:59:59 as 120.00 hours, beside the tier that is below 120.
-SUMMARY_FORMATS = ["0.0000" if n == "effective_hours" else style.MONEY for n in SUMMARY_WIDTHS]
-PAYSLIP_WIDTHS = (20, 19, 19, 7, 12, 19, 14)
+SUMMARY_FORMATS = ["0.0000" if name == "effective_hours" else style.MONEY for name in SUMMARY]
+PAYSLIP_WIDTHS = (20, 19, 19, 7, 12, 19, 16)
 # How many of those columns each cell of a section takes, where that is not one each.
 SPANS = {"lines": (1, 5, 1), "rules": (1, 5, 1), "imports": (1, 2, 1, 1, 1, 1)}
 
@@ -66,28 +65,33 @@ def write_workbook(
 
 
 def _write_summary(book: Any, title: str, payrolls: list[HallPayroll], words: Words) -> None:
-    sheet = Sheet(book, words("summary"), list(SUMMARY_WIDTHS.values()))
+    headings = [words.term(name) for name in SUMMARY]
+    overall = _total_row(words("all_halls"), payrolls, words)
+    rows = [_summary_row(payslip, words) for payroll in payrolls for payslip in payroll.payslips]
+    sheet = Sheet(book, words("summary"), narrowest_widths(headings, [*rows, overall]))
     sheet.page.set_landscape()
-    sheet.line(title, style.TITLE)
+    # Every printed page has these two rows.
+    if any(payroll.standing.reasons for payroll in payrolls):
+        sheet.line(words("not_final_title", title=title), style.WARNING | style.TITLE)
+    else:
+        sheet.line(title, style.TITLE)
+    sheet.row(headings, style.HEADING)
+    sheet.page.repeat_rows(0, 1)
+    sheet.page.freeze_panes(2, 0)
     for payroll in payrolls:
-        sheet.gap()
         sheet.line(payroll.standing.hall_name(words.language), style.SUBTITLE)
         _write_standing(sheet, payroll.standing, words)
-        if not payroll.payslips:
-            sheet.line(words("no_payslip"))
-            continue
-        sheet.row([words.term(name) for name in SUMMARY_WIDTHS], style.HEADING)
         for payslip in payroll.payslips:
             sheet.row(_summary_row(payslip, words), style.CELL, (), SUMMARY_FORMATS)
+            _write_warning(sheet, payslip, words)
         sheet.row(_total_row(words("total"), [payroll], words), style.TOTAL, (), SUMMARY_FORMATS)
-    if len(payrolls) > 1:
         sheet.gap()
-        sheet.row(_total_row(words("all_halls"), payrolls, words), style.TOTAL, (), SUMMARY_FORMATS)
+    if len(payrolls) > 1:
+        sheet.row(overall, style.TOTAL, (), SUMMARY_FORMATS)
 
 
 def _summary_row(payslip: Payslip, words: Words) -> list[Value]:
     amounts = (signed_amount(payslip, name) for name in AMOUNTS)
-    note = words("negative") if payslip.total_pay and payslip.total_pay < 0 else None
     return [
         assistant_name(payslip),
         payslip.job_num,
@@ -96,7 +100,6 @@ def _summary_row(payslip: Payslip, words: Words) -> list[Value]:
         payslip.tier_name,
         payslip.hours_rank,
         *(words("withheld") if amount is None else amount for amount in amounts),
-        words.withheld_reason(payslip.withheld_reason) if payslip.withheld_reason else note,
     ]
 
 
@@ -109,7 +112,7 @@ def _total_row(label: str, payrolls: Sequence[HallPayroll], words: Words) -> lis
         return words("withheld") if None in amounts else sum(filter(None, amounts), Decimal(0))
 
     hours = _hours(sum(payslip.effective_seconds for payslip in payslips))
-    return [label, None, None, hours, None, None, *map(total, AMOUNTS), None]
+    return [label, None, None, hours, None, None, *map(total, AMOUNTS)]
 
 
 def _write_payslip(
@@ -122,9 +125,7 @@ def _write_payslip(
     _write_standing(sheet, standing, words)
     # Every printed page then says whose it is, and whether it may be paid from.
     sheet.page.repeat_rows(0, 1)
-    if payslip.withheld_reason:
-        reason = words.withheld_reason(payslip.withheld_reason)
-        sheet.line(words("withheld_because", reason=reason), style.WARNING)
+    _write_warning(sheet, payslip, words)
     for fact in facts(payslip, words):
         sheet.line(fact)
     for section in sections(payroll.statement(payslip.assistant_id), words):
@@ -138,6 +139,11 @@ def _write_payslip(
 
 def _write_standing(sheet: Sheet, standing: Standing, words: Words) -> None:
     sheet.line(standing.text(words.language), style.WARNING if standing.reasons else style.PLAIN)
+
+
+def _write_warning(sheet: Sheet, payslip: Payslip, words: Words) -> None:
+    if text := warning(payslip, words):
+        sheet.line(text, style.WARNING)
 
 
 def _hours(seconds: int) -> Decimal:

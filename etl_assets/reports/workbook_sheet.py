@@ -28,12 +28,25 @@ FONT_SIZE = 10
 A4 = 9
 LONGEST_NAME = 31
 TALLEST_ROW = 409
+WIDEST_COLUMN = 20
 
 
 def sheet_name(number: int, name: str) -> str:
     """The number keeps it distinct. Excel counts a name's length in UTF-16 units."""
     allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ufffe\uffff]", "_", f"{number} {name}")
     return allowed.encode("utf-16-le")[: 2 * LONGEST_NAME].decode("utf-16-le", "ignore").strip()
+
+
+def narrowest_widths(headings: Sequence[str], rows: Sequence[Sequence[Value]]) -> list[float]:
+    """A wide sheet is shrunk to fit the page, so no column takes more than it needs."""
+
+    def width(value: Value) -> int:
+        return cell_len(f"{value:,.3f}" if isinstance(value, Decimal) else str(value or ""))
+
+    return [
+        min(max(map(width, [*heading.split(), *(row[at] for row in rows)])) + 1, WIDEST_COLUMN)
+        for at, heading in enumerate(headings)
+    ]
 
 
 class Sheet:
@@ -47,7 +60,7 @@ class Sheet:
             self.page.set_column(at, at, width)
         self.page.set_paper(A4)
         self.page.fit_to_pages(1, 0)
-        self.page.set_margins(left=0.5, right=0.5, top=0.6, bottom=0.7)
+        self.page.set_margins(left=0.4, right=0.4, top=0.6, bottom=0.7)
         self.page.set_footer("&L&A&R&P")
         self.page.hide_gridlines(2)
 

@@ -39,8 +39,9 @@ class MonthEnd(PayrollHall):
     def adopt(self, table_name, old="", new=""):
         """Seeds a shipped table as the hall's own, with one piece of its text replaced."""
         text = (files("etl_assets.seeds") / f"{table_name}.csv").read_text(encoding="utf-8-sig")
-        assert old in text
-        self.rig.seed(table_name, text.replace(",true,", ",false,").replace(old, new))
+        own = text.replace(",true,", ",false,")
+        assert old in own
+        self.rig.seed(table_name, own.replace(old, new))
 
     def hire(self, assistant, nickname, job_num, **fields):
         self.rig.sim.add(STAFF, id=assistant, nickname=nickname, job_num=job_num, **fields)

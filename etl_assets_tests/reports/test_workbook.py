@@ -124,7 +124,8 @@ def test_what_may_not_be_paid_from_is_marked_on_every_sheet(hall):
     sheets = read(hall, MAY)
     summary = sheets.pop("Summary")
 
-    assert "NOT FINAL" in summary[3][0]
+    assert "NOT FINAL" in summary[0][0]
+    assert "is WITHHELD: no price in cfg_assistant_level_price for level 50" in str(summary)
     assert row_of(summary, "All halls")[-1] == "Withheld"
     assert [rows[1][0].startswith("NOT FINAL") for rows in sheets.values()] == [True, True]
     totals = [row_of(rows, "Total pay")[-1] for rows in sheets.values()]
