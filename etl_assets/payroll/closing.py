@@ -93,10 +93,15 @@ def _open_halls(connection: Connection, project: Project, month: date) -> list[S
     return halls
 
 
+def _newest_closed(connection: Connection, hall: Standing) -> date | None:
+    query = "select max(salary_month) from billiards_dws.closed_payroll where site_id = $1"
+    newest: date | None = scalar(connection, query, hall.site_id)
+    return newest
+
+
 def _out_of_order(connection: Connection, hall: Standing) -> Iterator[str]:
     """Corrections show on the month after the newest closed one, so that one cannot be skipped."""
-    query = "select max(salary_month) from billiards_dws.closed_payroll where site_id = $1"
-    newest = scalar(connection, query, hall.site_id)
+    newest = _newest_closed(connection, hall)
     if newest and hall.month > (due := month_end(newest) + ONE_DAY):
         yield (
             f"Hall {hall.site_id}: {due:%Y-%m} is still open. "
@@ -106,8 +111,7 @@ def _out_of_order(connection: Connection, hall: Standing) -> Iterator[str]:
 
 def _corrected_months(connection: Connection, hall: Standing) -> list[date]:
     """The closed months that this one corrects, and the last, where late changes are likeliest."""
-    query = "select max(salary_month) from billiards_dws.closed_payroll where site_id = $1"
-    newest = scalar(connection, query, hall.site_id)
+    newest = _newest_closed(connection, hall)
     if not newest or newest > hall.month:
         return []
     unpaid = unpaid_corrections(connection)

@@ -60,7 +60,7 @@ def payslip_lines(statement: Statement, payslip: Payslip, words: Words) -> Itera
 
 def rule_in_words(table_name: str, rule: Rule, words: Words) -> str:
     values = rule | {
-        "max_hours": rule.get("max_hours") or "∞",
+        "limit": words("rule.limit", **rule) if rule.get("max_hours") else "",
         "min_bonus_hours": rule.get("min_bonus_hours") or 0,
         "skill": rule.get("skill_name") or rule.get("skill_id"),
         "course": words.term(rule.get("course_type", "")),

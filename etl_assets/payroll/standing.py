@@ -173,8 +173,10 @@ def _incomplete(
     over = month & DayRange(hall.first_day, settings.calendar.last_closed_day())
     if over.last < month.last:
         yield Reason("unfinished")
-    query = "select biz_date from billiards_ods.loaded_days where site_id = $1"
-    loaded = as_ranges(day for (day,) in connection.execute(query, [hall.site_id]))
+    # Days before HISTORY_START are no longer read or checked, even if they once were.
+    query = "select biz_date from billiards_ods.loaded_days where site_id = $1 and biz_date >= $2"
+    rows = connection.execute(query, [hall.site_id, settings.history_start])
+    loaded = as_ranges(day for (day,) in rows)
     if not_loaded := without([over], loaded):
         yield Reason("not_loaded", tuple(not_loaded))
     for table in pay_tables(project):
@@ -204,11 +206,11 @@ def _owed(
 
 def _unpayable(connection: Connection, site_id: int, month: date) -> Iterator[Reason]:
     rows = connection.execute(
-        f"select assistant_id, withheld_reason, is_example from billiards_dws.{PAYSLIPS} "
-        "where site_id = $1 and salary_month = $2 order by assistant_id",
+        f"select withheld_reason, is_example from billiards_dws.{PAYSLIPS} "
+        "where site_id = $1 and salary_month = $2",
         [site_id, month],
     ).fetchall()
-    if reasons := {reason for _, reason, _ in rows if reason}:
+    if reasons := {reason for reason, _ in rows if reason}:
         yield Reason("withheld", details=tuple(sorted(reasons)))
-    if any(is_example for *_, is_example in rows):
+    if any(is_example for _, is_example in rows):
         yield Reason("example_rules")

@@ -35,6 +35,9 @@ def test_each_doubt_is_refused_with_its_remedy_until_it_is_put_right(hall):
     hall.run(DayRange(MARCH, date(2026, 3, 29)))
     assert_refused(hall, MARCH, "no data is loaded", "etl run --start 2026-03-30 --end 2026-03-31")
     hall.run()
+    rig.variables["history_start"] = "2026-03-02"
+    assert_refused(hall, MARCH, "no data is loaded for 2026-03-01.", "HISTORY_START")
+    rig.variables["history_start"] = "2026-01-01"
 
     hall.adopt("cfg_assistant_level_price", ",false,", ",true,")
     assert_refused(hall, MARCH, "waiting to be calculated", "etl run --layer dwd --layer dws")
@@ -162,3 +165,11 @@ def test_a_halls_own_formula_is_what_it_pays_and_corrects_by(make_rig, tmp_path)
     hall.build()
     hall.close(MARCH)
     assert (hall.paid(MARCH), hall.unpaid()) == ({1: 1075}, {})
+
+    hall.serve(1, APRIL, 1)
+    own.with_stem("dws_assistant_salary_earned").write_text(
+        formula.replace("reward_amount - fine_amount", "reward_amount - fine_amount + 1")
+    )
+    hall.rig.init()
+    hall.catch_up()
+    assert_refused(hall, APRIL, "lines do not add up")
