@@ -15,9 +15,27 @@ Demo = Annotated[bool, typer.Option("--demo", help="The demo's database.")]
 
 
 @app.command()
-def url(demo: Demo = False, _env: Env = None) -> None:
+def url(
+    demo: Demo = False,
+    reader: Annotated[
+        bool, typer.Option("--reader", help="As the role that can only read DWD and DWS.")
+    ] = False,
+    _env: Env = None,
+) -> None:
     """Start it if need be and print its URL, as in: psql "$(etl db url)"."""
-    typer.echo(_cluster(demo).start())
+    from etl_assets.warehouse.connection import connect
+    from etl_assets.warehouse.migrations import stored_version
+    from etl_assets.warehouse.reader_role import admit_reader, reader_role
+
+    cluster = _cluster(demo)
+    dsn = cluster.start()
+    if reader:
+        with connect(dsn) as connection:
+            if not stored_version(connection):
+                raise UsageError("There is no warehouse yet. Run `etl init`.")
+            admit_reader(connection)
+            dsn = cluster.dsn_of(reader_role(connection))
+    typer.echo(dsn)
 
 
 @app.command()

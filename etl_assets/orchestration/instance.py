@@ -3,14 +3,15 @@
 import os
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote, urlencode
 
 import dagster as dg
 from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL
 
 from etl_assets.orchestration.dagster_internals import prepare_process
 from etl_assets.settings import Settings
 from etl_assets.warehouse.connection import advisory_lock, connect, scalar, warehouse_dsn
+from etl_assets.warehouse.home import make_private_home
 
 SCHEMA = "dagster"
 
@@ -25,7 +26,7 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
     with connect(dsn) as connection, advisory_lock(connection, SCHEMA):
         if not scalar(connection, "select to_regnamespace($1)", SCHEMA):
             connection.execute(f"create schema {SCHEMA}")
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_home(settings.home)
         home.mkdir(mode=0o700, exist_ok=True)
         configuration = (files(__package__) / "dagster.yaml").read_bytes()
         path = home / "dagster.yaml"
@@ -38,7 +39,10 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
 
 
 def _storage_url(dsn: str) -> str:
-    parts = conninfo_to_dict(dsn)
+    parts = {name: str(value) for name, value in conninfo_to_dict(dsn).items()}
     parts["options"] = f"{parts.get('options', '')} -c search_path={SCHEMA} -c timezone=UTC".strip()
+    # SQLAlchemy hides a password when it prints a URL, but not one among the query's parameters.
+    user, password = parts.pop("user", ""), parts.pop("password", None)
     # The driver is named because SQLAlchemy would pick psycopg 3, which Dagster breaks on.
-    return f"postgresql+psycopg2:///?{urlencode(parts, quote_via=quote)}"
+    url = URL.create("postgresql+psycopg2", user, password, database="", query=parts)
+    return url.render_as_string(hide_password=False)

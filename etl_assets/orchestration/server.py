@@ -47,6 +47,8 @@ def serving(settings: Settings, port: int) -> Iterator[subprocess.Popen[bytes]]:
             stdout=log,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            # Dagster's processes talk through sockets in /tmp, which no other user may open.
+            umask=0o077,
         )
     # The guard's input closes when we end, even by SIGKILL, and it then ends all of Dagster.
     guard = ["sh", "-c", f"read _; kill -s KILL -- -{process.pid} 2>/dev/null"]

@@ -1,5 +1,6 @@
 """Connections, and the advisory locks by which runs take turns."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from etl_assets.errors import EtlError
+from etl_assets.errors import EtlError, UsageError
 from etl_assets.settings import Settings
 from etl_assets.warehouse.embedded import EmbeddedCluster
 
@@ -29,6 +30,17 @@ def warehouse_dsn(settings: Settings) -> str:
     if settings.pg_dsn is None:
         return EmbeddedCluster(settings.home).start()
     given = conninfo_to_dict(settings.pg_dsn.get_secret_value())
+    host, port, database = (str(given.get(name, "")) for name in ("host", "port", "dbname"))
+    # A bare @ or / spills the rest of a password into the parts that error messages quote.
+    if (
+        re.search(r"^[^/@].*@", host)
+        or re.search(r"[^\d,]", port)
+        or ("@" in database and "user" not in given)
+    ):
+        raise UsageError(
+            "Bad setting PG_DSN: its host or port is malformed. "
+            "In a URL's password, write @ as %40 and / as %2F."
+        )
     return make_conninfo(**{"connect_timeout": "10", **given})  # type: ignore[arg-type]
 
 

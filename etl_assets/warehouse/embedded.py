@@ -2,11 +2,11 @@
 
 import os
 import pwd
+import re
 import shutil
 import signal
 import socket
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from hashlib import sha256
@@ -18,6 +18,8 @@ from filelock import FileLock
 from psycopg import pq
 
 from etl_assets.errors import EtlError
+from etl_assets.warehouse.home import make_private_home
+from etl_assets.warehouse.programs import find_program
 
 CONFIGURATION = """
 listen_addresses = ''
@@ -32,30 +34,35 @@ class EmbeddedCluster:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._folder = home / "postgres"
-        self._pid_file = self._folder / "data" / "postmaster.pid"
+        self.data = self._folder / "data"
+        self._pid_file = self.data / "postmaster.pid"
         # A socket's path holds about 100 bytes, which ETL_HOME may exceed. TMPDIR is not used,
         # because every process must arrive at the same path.
         digest = sha256(bytes(home)).hexdigest()[:12]
         self._sockets = Path(f"/tmp/feiqiu-{os.geteuid()}-{digest}")
-        self.dsn = f"postgresql://postgres@:5432/postgres?host={quote(str(self._sockets))}"
+        self.dsn = self.dsn_of("postgres")
+
+    def dsn_of(self, role: str) -> str:
+        return f"postgresql://{role}@:5432/postgres?host={quote(str(self._sockets))}"
 
     def exists(self) -> bool:
-        return (self._folder / "data").exists()
+        return self.data.exists()
 
     def is_running(self) -> bool:
         return self._pid_file.exists() and pq.PGconn.ping(self.dsn.encode()) == pq.Ping.OK
 
     def start(self) -> str:
         self._make_private(self._sockets)
+        make_private_home(self._home)
         if self.is_running():
             return self.dsn
-        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._home / "postgres.lock"):
             self._make_private(self._folder)
             if not self.exists():
                 self._create()
             if not self.is_running():
                 self._end_orphan()
+                self._require_passwords_on_ports()
                 options = f"-k {self._sockets}"
                 self._run("pg_ctl", "start", "-D", "{}/data", "-l", "{}/log", "-o", options)
         return self.dsn
@@ -91,7 +98,14 @@ class EmbeddedCluster:
         self._run("initdb", "{}/new", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C")
         with (new / "postgresql.conf").open("a") as configuration:
             configuration.write(CONFIGURATION)
-        new.rename(self._folder / "data")
+        new.rename(self.data)
+
+    def _require_passwords_on_ports(self) -> None:
+        """The owner may open a port for a BI tool. The superuser, with no password, stays out."""
+        path = self.data / "pg_hba.conf"
+        rules, count = re.subn(r"(?m)^(host\s.*\s)trust$", r"\1scram-sha-256", path.read_text())
+        if count:
+            path.write_text(rules)
 
     def _make_private(self, folder: Path) -> None:
         account = _server_account()
@@ -99,12 +113,16 @@ class EmbeddedCluster:
         owners = {os.geteuid(), account.pw_uid if account else os.geteuid()}
         if folder.lstat().st_uid not in owners:
             raise EtlError(f"{folder} belongs to another user. Run as that user, or remove it.")
+        folder.chmod(0o700)
         if account:
             os.chown(folder, account.pw_uid, account.pw_gid)
 
     def _run(self, program: str, *arguments: str) -> None:
         """`{}` at the start of an argument stands for the cluster's folder."""
         account = _server_account()
+        # Only the version that made a cluster can run it, whatever has been installed since.
+        major = int((self.data / "PG_VERSION").read_text()) if self.exists() else None
+        executable = find_program(program, major)
         descriptor = os.open(self._folder, os.O_RDONLY)
         folder = str(self._folder)
         as_account: dict[str, Any] = {}
@@ -115,7 +133,7 @@ class EmbeddedCluster:
             as_account = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
         try:
             result = subprocess.run(
-                [_find_program(program), *(a.replace("{}", folder, 1) for a in arguments)],
+                [executable, *(a.replace("{}", folder, 1) for a in arguments)],
                 cwd="/",
                 # The server outlives us, and has no business holding the API token.
                 env={"PATH": os.defpath, "LC_ALL": "C"},
@@ -140,15 +158,3 @@ def _server_account() -> pwd.struct_passwd | None:
         return pwd.getpwnam("postgres")
     except KeyError:
         return pwd.getpwnam("nobody")
-
-
-def _find_program(name: str) -> str:
-    # Debian keeps the server off PATH; `make install` may have put one beside the interpreter.
-    debian = sorted(Path("/usr/lib/postgresql").glob("[1-9][0-9]/bin"), reverse=True)
-    folders = [Path(sys.prefix, "postgres", "bin"), *os.get_exec_path(), *debian]
-    if program := shutil.which(name, path=os.pathsep.join(map(str, folders))):
-        return program
-    raise EtlError(
-        f"PostgreSQL's {name} was not found. Install PostgreSQL 15 or later "
-        "(`make install` does), or set PG_DSN to an existing server."
-    )
