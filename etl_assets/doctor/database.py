@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import psycopg
 
+from etl_assets.doctor.backups import examine_backups
 from etl_assets.doctor.lookups import Lookup, Rules, Use
 from etl_assets.doctor.report import Finding, Report
 from etl_assets.doctor.stored import Warehouse, read_only, shipped_rules
@@ -49,6 +50,7 @@ def examine_database(
                 message = "The warehouse is behind the program or a table's file. Run `etl init`."
                 report.findings.append(Finding("warning", "outdated", message))
             _read(warehouse, project.entities, lookups, known, report)
+            examine_backups(connection, settings, report)
     except EtlError as error:
         report.findings.append(Finding("problem", "database", str(error)))
     except psycopg.Error as error:

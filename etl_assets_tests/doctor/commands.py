@@ -14,7 +14,11 @@ def document(rig, command, status, **overrides):
 
 
 def doctor(rig, status, **overrides):
-    return document(rig, "doctor", status, **overrides)
+    """Less the warning that backups share the database's disk, as all does in a test."""
+    report = document(rig, "doctor", status, **overrides)
+    if "warnings" in report:
+        report["warnings"] = [it for it in report["warnings"] if it["kind"] != "backup_disk"]
+    return report
 
 
 def findings(report, kind):
