@@ -6,6 +6,7 @@ import dagster as dg
 
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
+from etl_assets.lineage.own.asset_columns import column_sources
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.io_manager import Contents
 from etl_assets.orchestration.naming import asset_key, days_of, partitions
@@ -25,13 +26,32 @@ from etl_assets.tables.spec import (
 
 
 def build_assets(project: Project) -> list[dg.AssetsDefinition | dg.AssetSpec]:
+    lineage = _column_lineage(project)
     return [
-        _asset(project, table) if project.is_materialisable(table) else _external(project, table)
+        _asset(project, table, lineage.get(table.name))
+        if project.is_materialisable(table)
+        else _external(project, table)
         for table in project.catalog
     ]
 
 
-def _asset(project: Project, table: Table) -> dg.AssetsDefinition:
+def _column_lineage(project: Project) -> dict[str, dg.TableColumnLineage]:
+    keys = {table.name: asset_key(table) for table in project.catalog}
+    return {
+        name: dg.TableColumnLineage(
+            {
+                column: [dg.TableColumnDep(keys[table], source) for table, source in sources]
+                for column, sources in columns.items()
+                if sources
+            }
+        )
+        for name, columns in column_sources(project).items()
+    }
+
+
+def _asset(
+    project: Project, table: Table, lineage: dg.TableColumnLineage | None
+) -> dg.AssetsDefinition:
     def contents(context: dg.AssetExecutionContext) -> Contents:
         if not isinstance(table, OdsTable):
             return Contents(context)
@@ -43,8 +63,12 @@ def _asset(project: Project, table: Table) -> dg.AssetsDefinition:
         return Contents(context, source(context.resources.feiqiu, table, days, halls), policy)
 
     parents = table.parents if isinstance(table, DerivedTable) else [BILLS] * table.is_tickets
+    presentation = _presentation(table)
+    if lineage:
+        # In the definition, since a result's metadata would be copied to every partition's event.
+        presentation["metadata"]["dagster/column_lineage"] = lineage
     asset: dg.AssetsDefinition = dg.asset(
-        **_presentation(table),
+        **presentation,
         deps=[asset_key(project.catalog[name]) for name in sorted(parents)],
         partitions_def=partitions(project),
         backfill_policy=dg.BackfillPolicy.single_run(),

@@ -89,32 +89,130 @@ inner join billiards_ods.import_recharge_commissions_current as recharge
 where loaded.biz_date between :first_day and :last_day and recharge.member_id > 0
 '''
 
-[columns]
-site_id = { type = "bigint", about = "The hall." }
-stat_date = { type = "date", about = "The business day, as of its end." }
-member_id = { type = "bigint", about = "The member." }
-assistant_id = { type = "bigint", about = "The assistant." }
-session_count = { type = "integer", about = "Sessions together in the lookback." }
-service_seconds = { type = "bigint", about = "The time credited for them." }
-bonus_seconds = { type = "bigint", about = "The part of it that was bonus courses." }
-days_since_last_session = { type = "integer", about = "Days since the last. NULL with none." }
-rs_frequency = { type = "numeric(18, 6)", about = "Sessions, each fading with age." }
-rs_duration = { type = "numeric(24, 6)", about = "Weighted hours, each fading with age." }
-rs_recency = { type = "numeric(7, 6)", about = "1 on the day of a session, then fading." }
-rs_raw = { type = "numeric(18, 6)", about = "Frequency, duration and recency combined." }
-rs_score = { type = "numeric(4, 2)", about = "0 to 10: how well they know each other." }
-os_share = { type = "numeric(7, 6)", about = "Share of the member's rs_raw. NULL if that is 0." }
-os_rank = { type = "integer", about = "1 for the member's closest. NULL if rs_raw is 0." }
-os_label = { type = "text", about = "MAIN, SHARED or POOL." }
-os_score = { type = "numeric(4, 2)", about = "0 to 10: ten times the share." }
-ms_short_rate = { type = "numeric(18, 6)", about = "The pace of sessions lately." }
-ms_long_rate = { type = "numeric(18, 6)", about = "Their pace over the longer term." }
-ms_raw = { type = "numeric(18, 6)", about = "The log of their ratio, or 0 when cooling." }
-ms_score = { type = "numeric(4, 2)", about = "0 to 10: how fast the relation is warming." }
-ml_order_count = { type = "integer", about = "Top-ups that imports credit to the pair." }
-ml_allocated_amount = { type = "numeric(18, 2)", about = "Their stated amounts, in yuan." }
-ml_raw = { type = "numeric(18, 6)", about = "Those top-ups, damped and fading with age." }
-ml_score = { type = "numeric(4, 2)", about = "0 to 10: who best brings in this member's money." }
+[columns.site_id]
+type = "bigint"
+about = "The hall."
+sources = ["parameters.site_id"]
+
+[columns.stat_date]
+type = "date"
+about = "The business day, as of its end."
+sources = ["parameters.stat_date"]
+
+[columns.member_id]
+type = "bigint"
+about = "The member."
+sources = ["sessions.member_id", "recharges.member_id"]
+
+[columns.assistant_id]
+type = "bigint"
+about = "The assistant."
+sources = ["sessions.assistant_id", "recharges.assistant_id"]
+
+[columns.session_count]
+type = "integer"
+about = "Sessions together in the lookback."
+sources = ["sessions.member_id", "sessions.assistant_id"]
+
+[columns.service_seconds]
+type = "bigint"
+about = "The time credited for them."
+sources = ["sessions.seconds"]
+
+[columns.bonus_seconds]
+type = "bigint"
+about = "The part of it that was bonus courses."
+sources = ["sessions.bonus_seconds"]
+
+[columns.days_since_last_session]
+type = "integer"
+about = "Days since the last. NULL with none."
+sources = ["sessions.days_ago"]
+
+[columns.rs_frequency]
+type = "numeric(18, 6)"
+about = "Sessions, each fading with age."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.rs_duration]
+type = "numeric(24, 6)"
+about = "Weighted hours, each fading with age."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.rs_recency]
+type = "numeric(7, 6)"
+about = "1 on the day of a session, then fading."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.rs_raw]
+type = "numeric(18, 6)"
+about = "Frequency, duration and recency combined."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.rs_score]
+type = "numeric(4, 2)"
+about = "0 to 10: how well they know each other."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.os_share]
+type = "numeric(7, 6)"
+about = "Share of the member's rs_raw. NULL if that is 0."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.os_rank]
+type = "integer"
+about = "1 for the member's closest. NULL if rs_raw is 0."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.os_label]
+type = "text"
+about = "MAIN, SHARED or POOL."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.os_score]
+type = "numeric(4, 2)"
+about = "0 to 10: ten times the share."
+sources = ["sessions.days_ago", "sessions.seconds", "sessions.bonus_seconds", "parameters.value"]
+
+[columns.ms_short_rate]
+type = "numeric(18, 6)"
+about = "The pace of sessions lately."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.ms_long_rate]
+type = "numeric(18, 6)"
+about = "Their pace over the longer term."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.ms_raw]
+type = "numeric(18, 6)"
+about = "The log of their ratio, or 0 when cooling."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.ms_score]
+type = "numeric(4, 2)"
+about = "0 to 10: how fast the relation is warming."
+sources = ["sessions.days_ago", "parameters.value"]
+
+[columns.ml_order_count]
+type = "integer"
+about = "Top-ups that imports credit to the pair."
+sources = ["recharges.member_id", "recharges.assistant_id"]
+
+[columns.ml_allocated_amount]
+type = "numeric(18, 2)"
+about = "Their stated amounts, in yuan."
+sources = ["recharges.amount"]
+
+[columns.ml_raw]
+type = "numeric(18, 6)"
+about = "Those top-ups, damped and fading with age."
+sources = ["recharges.amount", "recharges.days_ago", "parameters.value"]
+
+[columns.ml_score]
+type = "numeric(4, 2)"
+about = "0 to 10: who best brings in this member's money."
+sources = ["recharges.amount", "recharges.days_ago", "parameters.value"]
 """
 
 import pandas as pd

@@ -20,26 +20,112 @@ members = '''
 select * from billiards_dws.dws_member_activity where stat_date between :first_day and :last_day
 '''
 
-[columns]
-site_id = { type = "bigint", about = "The hall." }
-stat_date = { type = "date", about = "The business day, as of its end." }
-member_id = { type = "bigint", about = "The member." }
-age_days = { type = "integer", about = "Days since the first sale or top-up." }
-idle_days = { type = "integer", about = "Days since the last sale or top-up." }
-spend_amount = { type = "numeric(16, 2)", about = "Gross sales in the lookback, in yuan." }
-balance = { type = "numeric(16, 2)", about = "On all the member's cards, in yuan." }
-is_settled = { type = "boolean", about = "The member already comes back unprompted." }
-welcome_part = { type = "numeric(7, 6)", about = "1 on the first day, then fading." }
-need_part = { type = "numeric(7, 6)", about = "Rises from 0 to 1 as the member stays away." }
-salvage_part = { type = "numeric(7, 6)", about = "Falls from 1 to 0 as a return gets unlikely." }
-recharge_part = { type = "numeric(7, 6)", about = "1 on the day of a top-up, then fading." }
-value_part = { type = "numeric(18, 6)", about = "Spending and balance, damped." }
-welcome_raw = { type = "numeric(18, 6)", about = "The welcome part, weighted." }
-convert_raw = { type = "numeric(18, 6)", about = "The other parts combined." }
-nci_raw = { type = "numeric(18, 6)", about = "Welcome and convert together." }
-welcome_score = { type = "numeric(4, 2)", about = "0 to 10: whom to greet first." }
-convert_score = { type = "numeric(4, 2)", about = "0 to 10: whom to invite back first." }
-nci_score = { type = "numeric(4, 2)", about = "0 to 10 within the hall and day. Call 10 first." }
+[columns.site_id]
+type = "bigint"
+about = "The hall."
+sources = ["parameters.site_id"]
+
+[columns.stat_date]
+type = "date"
+about = "The business day, as of its end."
+sources = ["parameters.stat_date"]
+
+[columns.member_id]
+type = "bigint"
+about = "The member."
+sources = ["members.member_id"]
+
+[columns.age_days]
+type = "integer"
+about = "Days since the first sale or top-up."
+sources = ["members.age_days"]
+
+[columns.idle_days]
+type = "integer"
+about = "Days since the last sale or top-up."
+sources = ["members.idle_days"]
+
+[columns.spend_amount]
+type = "numeric(16, 2)"
+about = "Gross sales in the lookback, in yuan."
+sources = ["members.spend_amount"]
+
+[columns.balance]
+type = "numeric(16, 2)"
+about = "On all the member's cards, in yuan."
+sources = ["members.balance"]
+
+[columns.is_settled]
+type = "boolean"
+about = "The member already comes back unprompted."
+sources = ["members.recent_active_days", "members.idle_days", "parameters.value"]
+
+[columns.welcome_part]
+type = "numeric(7, 6)"
+about = "1 on the first day, then fading."
+sources = ["members.age_days", "parameters.value"]
+
+[columns.need_part]
+type = "numeric(7, 6)"
+about = "Rises from 0 to 1 as the member stays away."
+sources = ["members.idle_days", "parameters.value"]
+
+[columns.salvage_part]
+type = "numeric(7, 6)"
+about = "Falls from 1 to 0 as a return gets unlikely."
+sources = ["members.idle_days", "parameters.value"]
+
+[columns.recharge_part]
+type = "numeric(7, 6)"
+about = "1 on the day of a top-up, then fading."
+sources = ["members.days_since_recharge", "parameters.value"]
+
+[columns.value_part]
+type = "numeric(18, 6)"
+about = "Spending and balance, damped."
+sources = ["members.spend_amount", "members.balance", "parameters.value"]
+
+[columns.welcome_raw]
+type = "numeric(18, 6)"
+about = "The welcome part, weighted."
+sources = ["members.age_days", "parameters.value"]
+
+[columns.convert_raw]
+type = "numeric(18, 6)"
+about = "The other parts combined."
+sources = [
+    "members.idle_days", "members.recent_active_days", "members.days_since_recharge",
+    "members.spend_amount", "members.balance", "parameters.value",
+]
+
+[columns.nci_raw]
+type = "numeric(18, 6)"
+about = "Welcome and convert together."
+sources = [
+    "members.age_days", "members.idle_days", "members.recent_active_days",
+    "members.days_since_recharge", "members.spend_amount", "members.balance", "parameters.value",
+]
+
+[columns.welcome_score]
+type = "numeric(4, 2)"
+about = "0 to 10: whom to greet first."
+sources = ["members.age_days", "parameters.value"]
+
+[columns.convert_score]
+type = "numeric(4, 2)"
+about = "0 to 10: whom to invite back first."
+sources = [
+    "members.idle_days", "members.recent_active_days", "members.days_since_recharge",
+    "members.spend_amount", "members.balance", "parameters.value",
+]
+
+[columns.nci_score]
+type = "numeric(4, 2)"
+about = "0 to 10 within the hall and day. Call 10 first."
+sources = [
+    "members.age_days", "members.idle_days", "members.recent_active_days",
+    "members.days_since_recharge", "members.spend_amount", "members.balance", "parameters.value",
+]
 """
 
 import pandas as pd

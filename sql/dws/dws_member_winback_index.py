@@ -20,21 +20,84 @@ members = '''
 select * from billiards_dws.dws_member_activity where stat_date between :first_day and :last_day
 '''
 
-[columns]
-site_id = { type = "bigint", about = "The hall." }
-stat_date = { type = "date", about = "The business day, as of its end." }
-member_id = { type = "bigint", about = "The member." }
-segment = { type = "text", about = "OLD, or STOP_HIGH_BALANCE for one who left money behind." }
-idle_days = { type = "integer", about = "Days since the last sale or top-up." }
-usual_gap_days = { type = "numeric(14, 6)", about = "The member's usual days between those." }
-spend_amount = { type = "numeric(16, 2)", about = "Gross sales in the lookback, in yuan." }
-balance = { type = "numeric(16, 2)", about = "On all the member's cards, in yuan." }
-overdue_part = { type = "numeric(7, 6)", about = "0 within the usual gap, then rising to 1." }
-drop_part = { type = "numeric(7, 6)", about = "The share of expected recent days missed." }
-recharge_part = { type = "numeric(7, 6)", about = "1 on the day of a top-up, then fading." }
-value_part = { type = "numeric(18, 6)", about = "Spending and balance, damped." }
-wbi_raw = { type = "numeric(18, 6)", about = "The parts combined." }
-wbi_score = { type = "numeric(4, 2)", about = "0 to 10 within the hall and day. Call 10 first." }
+[columns.site_id]
+type = "bigint"
+about = "The hall."
+sources = ["parameters.site_id"]
+
+[columns.stat_date]
+type = "date"
+about = "The business day, as of its end."
+sources = ["parameters.stat_date"]
+
+[columns.member_id]
+type = "bigint"
+about = "The member."
+sources = ["members.member_id"]
+
+[columns.segment]
+type = "text"
+about = "OLD, or STOP_HIGH_BALANCE for one who left money behind."
+sources = [
+    "members.total_active_days", "members.age_days", "members.days_since_recharge",
+    "members.idle_days", "members.balance", "parameters.value",
+]
+
+[columns.idle_days]
+type = "integer"
+about = "Days since the last sale or top-up."
+sources = ["members.idle_days"]
+
+[columns.usual_gap_days]
+type = "numeric(14, 6)"
+about = "The member's usual days between those."
+sources = ["members.median_gap_days", "parameters.value"]
+
+[columns.spend_amount]
+type = "numeric(16, 2)"
+about = "Gross sales in the lookback, in yuan."
+sources = ["members.spend_amount"]
+
+[columns.balance]
+type = "numeric(16, 2)"
+about = "On all the member's cards, in yuan."
+sources = ["members.balance"]
+
+[columns.overdue_part]
+type = "numeric(7, 6)"
+about = "0 within the usual gap, then rising to 1."
+sources = ["members.idle_days", "members.median_gap_days", "parameters.value"]
+
+[columns.drop_part]
+type = "numeric(7, 6)"
+about = "The share of expected recent days missed."
+sources = ["members.recent_active_days", "members.median_gap_days", "parameters.value"]
+
+[columns.recharge_part]
+type = "numeric(7, 6)"
+about = "1 on the day of a top-up, then fading."
+sources = ["members.days_since_recharge", "parameters.value"]
+
+[columns.value_part]
+type = "numeric(18, 6)"
+about = "Spending and balance, damped."
+sources = ["members.spend_amount", "members.balance", "parameters.value"]
+
+[columns.wbi_raw]
+type = "numeric(18, 6)"
+about = "The parts combined."
+sources = [
+    "members.idle_days", "members.median_gap_days", "members.recent_active_days",
+    "members.days_since_recharge", "members.spend_amount", "members.balance", "parameters.value",
+]
+
+[columns.wbi_score]
+type = "numeric(4, 2)"
+about = "0 to 10 within the hall and day. Call 10 first."
+sources = [
+    "members.idle_days", "members.median_gap_days", "members.recent_active_days",
+    "members.days_since_recharge", "members.spend_amount", "members.balance", "parameters.value",
+]
 """
 
 import pandas as pd

@@ -1,0 +1,1 @@
+"""The lineage of the warehouse itself, derived from the table files."""

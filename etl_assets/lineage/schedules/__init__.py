@@ -1,0 +1,1 @@
+"""When jobs are planned to run, and when they last did."""
