@@ -103,6 +103,8 @@ class Job:
     calls: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
     unresolved: tuple[Unresolved, ...] = ()
+    # Pairs of a connection's name or address, and the database that it stands for.
+    connections: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

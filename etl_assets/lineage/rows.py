@@ -1,10 +1,14 @@
 """Rows on their way through a query or a Kettle stream, with where each field came from."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from etl_assets.lineage.model import Column, Dataset, Role
+
+# How the name of a column with no alias begins.
+UNNAMED = "_col"
 
 
 class Source(NamedTuple):
@@ -105,7 +109,7 @@ class Rows:
 
     def find(self, name: str) -> Origin:
         name = name.lower()
-        if found := self.listed(name):
+        if found := self.listed(name) or self._unnamed(name):
             return found
         if len(self.unlisted) == 1:
             return self.unlisted[0].field(name)
@@ -114,9 +118,21 @@ class Rows:
             return doubt(f"{name} may come from {holders}; a catalogue would tell")
         return doubt(f"nothing upstream provides {name}")
 
+    def _unnamed(self, name: str) -> Origin | None:
+        """Databases call a column with no alias after its expression, or after its function."""
+        wanted = _squeezed(name)
+        for label, origin in self.fields:
+            if label.startswith(UNNAMED):
+                rule = _squeezed(origin.rule)
+                if wanted == rule or (not self.unlisted and rule.startswith(f"{wanted}(")):
+                    return origin
+        return None
+
     def at(self, position: int) -> Origin:
         if position < len(self.positioned):
             return self.fields[position].origin
+        if self.unlisted and not self.unlisted[0].datasets:
+            return self.unlisted[0].origin
         if self.unlisted:
             return doubt(f"the order of the columns of {self.unlisted[0]} needs a catalogue")
         return doubt(f"there is no column number {position + 1}")
@@ -168,3 +184,7 @@ def stacked(streams: Sequence[Rows]) -> Rows:
 
 def unknown_rows(reason: str) -> Rows:
     return Rows(unlisted=(Unlisted(origin=doubt(reason)),), shaping=doubt(reason))
+
+
+def _squeezed(expression: str) -> str:
+    return re.sub(r"\s|'[^']*'", "", expression.lower())

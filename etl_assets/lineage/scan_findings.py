@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from etl_assets.lineage.model import (
@@ -38,10 +39,13 @@ class Findings:
         self._writes: set[Dataset] = set()
         self._edges: set[Edge] = set()
         self._constants: set[Constant] = set()
-        self._unresolved: dict[Unresolved, None] = {}
+        self._connections: set[tuple[str, str]] = set()
+        # Each with the columns whose lineage it leaves incomplete.
+        self._unresolved: dict[Unresolved, dict[str, None]] = {}
 
-    def note(self, reason: str) -> None:
-        self._unresolved[Unresolved(self.place, spelled(reason))] = None
+    def note(self, reason: str, *affected: str) -> None:
+        columns = self._unresolved.setdefault(Unresolved(self.place, spelled(reason)), {})
+        columns |= dict.fromkeys(affected)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -49,7 +53,7 @@ class Findings:
         try:
             yield
         except UnreadableError as error:
-            self._unresolved[Unresolved(WHOLE_FILE, str(error))] = None
+            self._unresolved[Unresolved(WHOLE_FILE, str(error))] = {}
         except Exception as error:
             # Only the type, since the message may quote the file.
             self.note(f"the scanner failed here ({type(error).__name__}) and skipped the rest")
@@ -62,6 +66,9 @@ class Findings:
         if has_hole(table.schema + table.database):
             self.note(f"the schema of {table} depends on a variable that has no value here")
             table = Dataset(table.name, spelled(table.schema), spelled(table.database), table.kind)
+        own = self.databases.locate(Dataset(""), connection).database
+        names = {connection.name.lower(), connection.address} - {own, ""}
+        self._connections |= {(name, own) for name in names}
         return self.databases.locate(table, connection)
 
     def rows_of(self, dataset: Dataset) -> Rows:
@@ -93,7 +100,7 @@ class Findings:
         self._add_uses(target, None, rows.shaping)
         for each in rows.unlisted:
             for reason in sorted(each.origin.doubts):
-                self.note(f"{target}: {reason}")
+                self.note(reason, f"{target}.*")
             if each.datasets:
                 self.note(f"{target} gets every column of {each}; a catalogue would name them")
         for dataset in giving | rows.reads:
@@ -106,9 +113,8 @@ class Findings:
                 self._edges.add(Edge(dataset, target, self._id, source, column, role, rule))
             else:
                 self._edges.add(Edge(dataset, target, self._id, role=Role.FILTER))
-        subject = f"{target}.{column.name}" if column else f"the rows of {target}"
         for reason in sorted(origin.doubts):
-            self.note(f"{subject}: {reason}")
+            self.note(reason, f"{target}.{column.name}" if column else f"the rows of {target}")
 
     def job(self) -> Job:
         return Job(
@@ -121,7 +127,13 @@ class Findings:
             tuple(sorted(self._constants, key=lambda each: (each.target, each.column, each.rule))),
             _distinct(map(str, self.calls)),
             _distinct(self.parameters),
-            tuple(self._unresolved),
+            tuple(
+                replace(each, reason=f"{each.reason} (affects {', '.join(columns)})")
+                if columns
+                else each
+                for each, columns in self._unresolved.items()
+            ),
+            tuple(sorted(self._connections)),
         )
 
 

@@ -8,12 +8,16 @@ from filelock import FileLock
 
 from etl_assets.errors import EtlError
 from etl_assets.lineage.model import Scan
+from etl_assets.lineage.scan_joining import unified
 
 STORE = Path("lineage", "scan.json")
 
 
 def load_scan(home: Path) -> Scan:
-    path = home / STORE
+    return Scan(unified(_stored(home / STORE).jobs))
+
+
+def _stored(path: Path) -> Scan:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Scan)
     except FileNotFoundError:
@@ -30,7 +34,7 @@ def save_scan(home: Path, scanned: Sequence[Path], scan: Scan) -> None:
     with FileLock(path.with_suffix(".lock")):
         jobs = {
             job.id: job
-            for job in load_scan(home).jobs
+            for job in _stored(path).jobs
             if roots.isdisjoint((Path(job.id), *Path(job.id).parents))
         }
         jobs.update((job.id, job) for job in scan.jobs)

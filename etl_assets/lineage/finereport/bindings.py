@@ -56,21 +56,25 @@ class Bindings:
         self.widgets = {
             widget_name(node): node
             for node in root.iter("Widget", "InnerWidget")
-            if widget_name(node) and node.find("widgetValue") is not None
+            if widget_name(node) and not _holds_others(node)
         }
         self._known: dict[Element, Origin] = {}
 
     def cell(self, sheet: str, position: Position) -> Origin:
         node = self.cells.get(sheet, {}).get(position)
-        return Origin() if node is None else self.shown_by(node)
+        return Origin() if node is None else self._held_by(node)
 
     def shown_by(self, node: Element) -> Origin:
-        """For a cell or a widget: its value, and the dictionary that it offers or displays."""
+        """For a cell or a widget: its value, and the labels that its dictionaries display."""
+        return merged([self._held_by(node), *map(self.dictionary, node.iter("Dictionary"))])
+
+    def _held_by(self, node: Element) -> Origin:
         if node not in self._known:
             self._known[node] = Origin()  # A running total refers to its own cell.
             values = (*node.findall("O"), *node.findall("widgetValue/*"))
-            dictionaries = map(self.dictionary, node.iter("Dictionary"))
-            self._known[node] = merged([*map(self.value, values), *dictionaries])
+            offered = (*node.findall("Dictionary"), *node.findall("Widget/Dictionary"))
+            keys = (self.dictionary(each, ("ki",)) for each in offered)
+            self._known[node] = merged([*map(self.value, values), *keys])
         return self._known[node]
 
     def value(self, node: Element) -> Origin:
@@ -124,7 +128,8 @@ class Bindings:
         result = self._expression(parse_formula(cdata(node, "Result")), sheet_of(node))
         return merged([origin, result, merged(conditions).used_to(Role.FILTER)])
 
-    def dictionary(self, node: Element) -> Origin:
+    def dictionary(self, node: Element, parts: tuple[str, ...] = ("ki", "vi")) -> Origin:
+        """`ki` is the column of keys, and `vi` the column of labels."""
         if (table := node.find("DBDictAttr")) is not None and table.get("tableName"):
             name = dataset_named(table.get("tableName", ""), table.get("schemaName", ""))
             rows = self._datasets.table(connection_of(node), name)
@@ -135,13 +140,13 @@ class Bindings:
         columns = (
             each.get(f"{key}Name") or str(int(each.get(key, "-1")) + 1)
             for each in node.findall("FormulaDictAttr")
-            for key in ("ki", "vi")
+            for key in parts
         )
         return merged(_by_name_or_number(rows, name) for name in columns if name != "0")
 
     def _widget(self, name: str) -> Origin:
         node = self.widgets.get(name.lower())
-        return Origin() if node is None else self.shown_by(node)
+        return Origin() if node is None else self._held_by(node)
 
     def _expression(self, terms: Expression, sheet: str, within: Rows | None = None) -> Origin:
         """Inside a dataset's function, `within` is that dataset, whose columns go by bare names."""
@@ -204,6 +209,10 @@ class Bindings:
         return merged([value, conditions.used_to(Role.FILTER)])
 
 
+def _holds_others(widget: Element) -> bool:
+    return next(widget.iterdescendants("InnerWidget", "CellElementList", "Chart"), None) is not None
+
+
 def _by_name_or_number(rows: Rows, column: str) -> Origin:
     if not column or has_hole(column):
         return doubt("a formula chooses the column at run time")
@@ -214,7 +223,8 @@ def _by_name_or_number(rows: Rows, column: str) -> Origin:
 def _column_attributes(node: Element) -> list[str | None]:
     if node.tag == "CategoryName":
         return [node.get("value")]
-    if node.tag in ("ChartSummaryColumn", "MeterTable201109", "MeterTable"):
-        is_summary = node.tag == "ChartSummaryColumn"
-        return [node.get("name")] if is_summary else [node.get("meterName"), node.get("meterValue")]
+    if node.tag == "ChartSummaryColumn":
+        return [node.get("name")]
+    if node.tag.startswith("MeterTable"):
+        return [node.get("name"), node.get("value")]
     return []

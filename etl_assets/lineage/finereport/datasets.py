@@ -84,7 +84,7 @@ class Datasets:
         ):
             return self._unknown("its formulas have too many branches")
         choices = [[each for each in slot if each.strip()] or slot for slot in slots]
-        results = []
+        results: list[Rows] = []
         for turn in range(max(map(len, choices))):
             chosen = [each[min(turn, len(each) - 1)] for each in choices]
             parsed = session.parse("".join(chosen))

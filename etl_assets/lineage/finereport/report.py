@@ -1,5 +1,7 @@
 """A report as a dataset, whose columns are its cells, widgets and charts; and its write-back."""
 
+import re
+
 from etl_assets.lineage.finereport.bindings import (
     Bindings,
     cell_name,
@@ -78,6 +80,8 @@ def _write_back(submit: Element, report: Dataset, bindings: Bindings, findings: 
             ),
             *(each.get("name", "").lower() for each in column.iter("WidetName")),
         ]
+        parameters = re.findall(r"\$(\w+)", cdata(column, "O/Attributes").lower())
+        places += (name for name in parameters if name in bindings.widgets)
         typed_in = Origin(frozenset(Source(report, Column(place)) for place in places))
         origin = merged([bindings.value(column), typed_in])
         is_key = column.get("isKey") == "true"

@@ -23,7 +23,8 @@ def _connected(rows: Rows, connectors: Iterable[tuple[str, str]]) -> Rows:
 
 
 def _mapping(step: Step) -> Rows:
-    streams, restored = {"": step.rows()}, []
+    streams = {"": step.rows()}
+    restored: list[tuple[str, str]] = []
     for each in step.node.findall("mappings/input/mapping"):
         rows = step.inputs.get(each.findtext("input_step") or "") or step.rows()
         streams[each.findtext("output_step") or ""] = _connected(rows, _connectors(each))

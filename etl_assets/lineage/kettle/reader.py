@@ -79,7 +79,7 @@ class KettleReader:
             **dict(given.variables),
             **dict.fromkeys(FOLDER_VARIABLES, str(findings.path.parent)),
         }
-        return Run(root, findings, around, variables, given, self)
+        return Run(root, findings, around, variables, self._overrides, given, self)
 
     def _around(self, folder: Path) -> Surroundings:
         if folder not in self._surroundings:
@@ -108,7 +108,8 @@ class KettleReader:
         if not has_hole(name) and not name.startswith("//") and os.path.isfile(path):  # noqa: PTH113
             return path.resolve()
         shown = without_login(name)
-        if moved := self._moved(PurePosixPath(name.lower()).parts):
+        is_foreign = has_hole(name) or not any(each in template for each in FOLDER_VARIABLES)
+        if is_foreign and (moved := self._moved(PurePosixPath(name.lower()).parts)):
             run.findings.note(
                 f"{shown} is not there; {moved}, whose path ends alike, is read instead"
             )

@@ -12,7 +12,7 @@ from etl_assets.lineage.rows import Rows
 from etl_assets.lineage.scan_databases import Connection
 from etl_assets.lineage.scan_files import Element, text
 from etl_assets.lineage.scan_findings import Findings
-from etl_assets.lineage.sql.holes import hole
+from etl_assets.lineage.sql.holes import has_hole, hole
 from etl_assets.lineage.sql.session import Session
 
 
@@ -43,6 +43,7 @@ class Run:
     findings: Findings
     surroundings: Surroundings
     variables: dict[str, str]
+    overrides: Variables
     given: Handover
     caller: Caller
     result: Rows | None = None
@@ -51,7 +52,11 @@ class Run:
     _sessions: dict[str, Session] = field(default_factory=dict)
 
     def fill(self, template: str) -> str:
-        return substituted(template, self.variables)
+        # The command line can also say what a variable is set to at run time.
+        told = {
+            name: value for name, value in self.overrides.items() if has_hole(self.variables[name])
+        }
+        return substituted(template, self.variables | told)
 
     def session(self, node: Element) -> Session:
         """For the connection that a step or an entry names."""

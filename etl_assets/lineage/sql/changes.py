@@ -38,6 +38,8 @@ class Changes:
     def into_columns(self, target: Dataset, names: Sequence[str], rows: Rows) -> Rows:
         """Pairs values with columns by position: those named, or else all that the table has."""
         names = names or [field.name for field in self.target_rows(target).fields]
+        if not names and not rows.reads:
+            return replace(rows, fields=(), unlisted=())
         if not names:
             reason = doubt("no column list says where the values go; a catalogue would tell")
             return replace(rows, fields=(), unlisted=()).shaped_by(reason)
@@ -53,7 +55,7 @@ class Changes:
         partition = table.args.get("partition") or node.args.get("partition")
         parts = partition.expressions if isinstance(partition, exp.Partition) else []
         fixed = tuple(self._assigned((part for part in parts if isinstance(part, exp.EQ)), scope))
-        if not node.args.get("by_name"):
+        if not node.args.get("by_name") and not node.args.get("default"):
             listed = names or [field.name for field in self.target_rows(target).fields]
             dynamic = [part.name.lower() for part in parts if part.name not in ("", *listed)]
             free = [name for name in listed if name.lower() not in dict(fixed)]
@@ -149,7 +151,7 @@ class Changes:
     def _open_targets(
         self,
         node: exp.Expr,
-        named: Sequence[exp.Expr],
+        named: Sequence[exp.Table],
         sources: Sequence[exp.Expr],
         scope: Scope,
         also: Iterable[str] = (),
@@ -177,6 +179,8 @@ class Changes:
         owners = [each for each in everything if each.alias_or_name.lower() in also]
         changed = {each.alias_or_name.lower(): each for each in owners or tables}
         for table in changed.values():
+            if not isinstance(table, exp.Table) or (not table.db and scope.cte(table.name.lower())):
+                raise NotImplementedError
             scope.given[id(table)] = self.target_rows(dataset_of(table))
         for root in roots:
             self.tracer.add_relation(root, scope)

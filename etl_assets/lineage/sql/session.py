@@ -1,7 +1,7 @@
 """Reads SQL statements in order, remembering the temporary tables and variables that they make."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from etl_assets.lineage.rows import (
     Origin,
     Rows,
     dataset_rows,
-    doubt,
     merged,
     stacked,
     unknown_rows,
@@ -24,28 +23,28 @@ from etl_assets.lineage.scan_files import UnreadableError
 from etl_assets.lineage.scan_findings import Findings
 from etl_assets.lineage.scan_secrets import SQL_STRING, masked, without_login
 from etl_assets.lineage.sql.changes import Changes, table_and_columns
-from etl_assets.lineage.sql.holes import has_hole, spelled
+from etl_assets.lineage.sql.holes import spelled
 from etl_assets.lineage.sql.names import dataset_named, dataset_of
 from etl_assets.lineage.sql.reshaping import renamed
+from etl_assets.lineage.sql.salvage import named_sources, named_target
 from etl_assets.lineage.sql.statements import CALLS, Statement, likely_dialects, statements
 from etl_assets.lineage.sql.tracer import Tracer
+from etl_assets.lineage.sql.variables import ScriptVariables, variable_name
 from etl_assets.lineage.sql.words import prepared
 
 MAX_SQL_LENGTH = 2_000_000
 CALLED = re.compile(
-    r"(?:call|perform|exec(?:ute)?)\s+(?:@\w+\s*=\s*)?+"
+    r"(?:call|perform|exec(?:ute)?)\s+(?:@\w+\s*=\s*|(?:function|procedure)\s+)?+"
     r"(?!immediate\b|format\b|\S*sp_executesql)([\w.\[\]`\"]+)",
     re.I,
 )
-DECLARED = re.compile(
-    r"(\w+)\s+(?:(?:in|out|inout|constant)\s+)*(?:n?(?:var)?char2?|text|number|numeric|decimal|"
-    r"(?:big|small|tiny)?int(?:eger)?|date(?:time)?|timestamp(?:tz)?|boolean|[\w.]+%type)\b",
-    re.I,
-)
-FILE_LOAD = re.compile(
-    r"load\s+data\s+(?:\w+\s+)*?in(?:file|path)\s+'(?P<file>[^']+)'.*?into\s+table\s+(?P<table>[^\s(]+)",
-    re.I | re.S,
-)
+FILE_LOADS = [
+    re.compile(pattern, re.I | re.S)
+    for pattern in (
+        r"load\s+data\s[\w\s]*'(?P<file>[^']+)'[\w\s]*?into\s+table\s+(?P<table>[^\s(]+)",
+        r"(?:bulk\s+insert|copy)\s+(?P<table>[^\s(]+)\s*(?:\([^)]*\)\s*)?from\s+'(?P<file>[^']+)'",
+    )
+]
 GENERATOR = Generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
 
 
@@ -71,10 +70,9 @@ class Session:
         self.findings, self.connection = findings, connection
         self.created: dict[Dataset, list[Column]] = {}
         self._temporary: dict[str, Rows] = {}
-        self._variables: dict[str, Origin] = {}
-        self._arguments: Sequence[Origin] = ()
+        self._variables = ScriptVariables()
         self._schema = ""
-        self._tracer = Tracer(self._read, rule_text, self._bound)
+        self._tracer = Tracer(self._read, rule_text, self._variables.bound)
         self._changes = Changes(self._tracer, self._target_rows)
 
     def parse(self, sql: str) -> Script:
@@ -87,7 +85,7 @@ class Session:
 
     def run(self, sql: str, arguments: Sequence[Origin] = ()) -> Rows:
         """Returns the rows that the SQL selects. `arguments` are bound to its `?`s."""
-        self._arguments = arguments
+        self._variables.arguments = arguments
         return self.follow(self.parse(sql))
 
     def follow(self, script: Script) -> Rows:
@@ -98,37 +96,37 @@ class Session:
             self.findings.place = f"{place}, line {statement.line}".lstrip(", ")
             try:
                 results.append(self._follow(statement))
-            except NotImplementedError:
-                results.append(
-                    self._unknown(f"this form of {statement.verb.upper()} is not traced")
-                )
             except RecursionError:
-                results.append(self._unknown("the statement is nested too deeply"))
+                results.append(self._salvage(statement, "the statement is nested too deeply"))
+            # sqlglot has far more shapes of tree than are traced, and one must not hide the rest.
+            except (NotImplementedError, AttributeError, LookupError, TypeError, ValueError):
+                results.append(self._salvage(statement, "this form of statement is not traced"))
         self.findings.place = place
         selected = [rows for rows in results if rows]
         return stacked(selected) if selected else unknown_rows("the SQL selects nothing")
 
     def _follow(self, statement: Statement) -> Rows | None:
-        if load := FILE_LOAD.match(statement.text):
+        if load := next(filter(None, (each.match(statement.text) for each in FILE_LOADS)), None):
             self._load(dataset_named(load["table"]), load["file"])
         elif statement.is_unreadable:
-            return self._unknown("the SQL cannot be parsed")
+            return self._salvage(statement, "the SQL cannot be parsed")
         elif statement.verb in CALLS:
             if not (called := CALLED.match(statement.text)):
                 return self._unknown("it runs SQL that is put together at run time")
             return self._read(replace(dataset_named(called[1]), kind=Kind.ROUTINE))
         elif statement.tree:
             return self._apply(statement.tree, statement)
-        elif statement.is_in_routine:
-            self._declare(statement)
+        else:
+            self._variables.follow(statement)
         return None
 
-    def _declare(self, statement: Statement) -> None:
-        for name in DECLARED.findall(statement.text):
-            self._variables.setdefault(name.lower(), Origin())
-        if assigned := re.search(r"(@?\w+)\s*:?=(.*)", statement.text, re.S):
-            named = re.findall(r"@?\w+", assigned[2].lower())
-            self._assign(assigned[1], merged(self._variables.get(each, Origin()) for each in named))
+    def _salvage(self, statement: Statement, reason: str) -> Rows:
+        sources = map(self._read, named_sources(statement.text, statement.dialect))
+        rows = self._unknown(reason)
+        rows = rows.consulting(*sources)
+        if target := named_target(statement.text):
+            self._write(target, rows)
+        return rows
 
     def _apply(self, tree: exp.Expr, statement: Statement) -> Rows | None:
         for change in [cte.this for cte in tree.find_all(exp.CTE) if isinstance(cte.this, exp.DML)]:
@@ -153,8 +151,6 @@ class Session:
                 self._use(tree.this.name.lower(), statement.dialect)
             case exp.Set() | exp.Declare():
                 self._set(tree)
-            case exp.Copy() if tree.args.get("kind") and tree.args.get("files"):
-                self._load(dataset_of(table_and_columns(tree.this)[0]), tree.args["files"][0].name)
             case _:
                 raise NotImplementedError
         return None
@@ -162,7 +158,7 @@ class Session:
     def _select(self, tree: exp.Query, statement: Statement) -> Rows | None:
         rows = self._tracer.query(tree)
         assigned = [
-            (f"@{item.this.name}", field.origin)
+            (variable_name(item.this), field.origin)
             for item, field in zip(tree.selects, rows.fields, strict=False)
             if isinstance(item, exp.EQ | exp.PropertyEQ) and isinstance(item.this, exp.Parameter)
         ]
@@ -177,47 +173,40 @@ class Session:
                 return None
             assigned = [(target.name, rows.at(0))]
         elif into:
-            assigned = [(each.name, rows.at(at)) for at, each in enumerate(into.expressions)]
+            assigned = [
+                (variable_name(each), rows.at(at)) for at, each in enumerate(into.expressions)
+            ]
         for name, origin in assigned:
-            self._assign(name, merged([origin, rows.shaping]))
-        return None if assigned else rows
+            self._variables.assign(name, merged([origin, rows.shaping]))
+        return None if self._variables.opens_cursor(rows) or assigned else rows
 
     def _set(self, tree: exp.Expr) -> None:
         for item in tree.expressions:
             variable, value = item.find(exp.Parameter, exp.Column), item.find(exp.Query)
-            if variable and value:
-                sigil = "@" if isinstance(variable, exp.Parameter) else ""
-                self._assign(
-                    sigil + variable.name, self._tracer.value(value, self._tracer.open(item))
-                )
-
-    def _assign(self, name: str, origin: Origin) -> None:
-        if origin != Origin() or name.lower() in self._variables:
-            self._variables[name.lower()] = merged(
-                [self._variables.get(name.lower(), origin), origin]
-            )
+            name = variable_name(variable) if variable else ""
+            if value:
+                self._variables.assign(name, self._tracer.value(value, self._tracer.open(item)))
+            elif columns := _defined_columns(item):
+                self._temporary[name] = _empty_rows(each.name for each in columns)
 
     def _create(self, tree: exp.Create) -> None:
         if tree.kind not in ("TABLE", "VIEW"):
             return
         table, names = table_and_columns(tree.this)
         target, is_temporary = dataset_of(table), tree.find(exp.TemporaryProperty) is not None
+        if clone := tree.args.get("clone"):
+            self._define(target, self._read(dataset_of(clone.this)), is_temporary)
+            return
         if tree.expression:
             self._define(target, renamed(self._tracer.query(tree.expression), names), is_temporary)
             return
-        columns = [
-            Column(each.name.lower(), kind.sql().lower() if (kind := each.kind) else None)
-            for each in tree.find_all(exp.ColumnDef, bfs=False)
-            if not each.find_ancestor(exp.DataType)
-        ]
+        columns = _defined_columns(tree)
         if like := tree.find(exp.LikeProperty):
             columns += (
                 Column(each.name) for each in self._target_rows(dataset_of(like.this)).fields
             )
         if is_temporary or target.name.startswith("#"):
-            self._temporary[target.name] = Rows(
-                tuple(Field(each.name, Origin()) for each in columns)
-            )
+            self._temporary[target.name] = _empty_rows(each.name for each in columns)
         elif columns and (located := self._locate(target)):
             self.created[located] = columns
 
@@ -253,13 +242,10 @@ class Session:
 
     def _empty(self, table: Dataset) -> None:
         if self._is_temporary(table):
-            self._temporary[table.name] = self._layout(table)
+            fields = self._target_rows(table).fields
+            self._temporary[table.name] = _empty_rows(field.name for field in fields)
         else:
             self._write(table, Rows())
-
-    def _layout(self, table: Dataset) -> Rows:
-        fields = self._temporary.get(table.name, Rows()).fields
-        return Rows(tuple(Field(field.name, Origin()) for field in fields))
 
     def _write(self, table: Dataset, rows: Rows) -> None:
         if self._is_temporary(table):
@@ -291,21 +277,21 @@ class Session:
         columns = self.created.get(located) or self.findings.databases.catalogue.columns(located)
         return replace(dataset_rows(located, columns), reads=frozenset())
 
-    def _bound(self, node: exp.Expr) -> Origin | None:
-        name = node.name.lower()
-        if isinstance(node, exp.Parameter):
-            return self._variables.get(f"@{name}")
-        if name.startswith("_argument_"):
-            position = int(name.removeprefix("_argument_"))
-            return self._arguments[position] if position < len(self._arguments) else Origin()
-        if has_hole(name):
-            may_be_column = isinstance(node.parent, exp.Select | exp.Alias) or node.text("table")
-            return doubt(f"{name} may stand for a column") if may_be_column else Origin()
-        return None if node.text("table") else self._variables.get(name)
-
     def _unknown(self, reason: str) -> Rows:
         self.findings.note(reason)
         return unknown_rows(reason)
+
+
+def _defined_columns(definition: exp.Expr) -> list[Column]:
+    return [
+        Column(each.name.lower(), each.kind.sql().lower() if each.kind else None)
+        for each in definition.find_all(exp.ColumnDef, bfs=False)
+        if not each.find_ancestor(exp.DataType)
+    ]
+
+
+def _empty_rows(names: Iterable[str]) -> Rows:
+    return Rows(tuple(Field(name, Origin()) for name in names))
 
 
 def _filled(table: Rows, added: Rows) -> Rows:

@@ -18,9 +18,11 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 SIGNS = {
     "postgres": r"::|\$\$\s*(?:begin|declare|language)|\bilike\b|\bon conflict\b",
     "mysql": r"`|^[ \t]*#\s|\b(?:ifnull|date_format|group_concat|curdate|str_to_date)\s*\(|"
-    r"\bon duplicate key\b|^[ \t]*delimiter\b|\bengine\s*=",
+    r"\bon duplicate key\b|^[ \t]*delimiter\b|\bengine\s*=|@\w+\s*:=",
     "tsql": r"(?<![\w\])])\[[^\W\d][^\]\n]*\]|\bselect\s+top\b|\bnolock\b|\bgetdate\s*\(|"
-    r"^[ \t]*go *$|\b(?:into|table|from)\s+#|\bdeclare\s+@|\b(?:cross|outer)\s+apply\b|\bdbo\.",
+    r"^[ \t]*go *$|\b(?:into|table|from)\s+#|\bdeclare\s+@|\b(?:cross|outer)\s+apply\b|\bdbo\.|"
+    r"\bdate(?:add|part|name)\s*\(|\bdatediff\s*\(\s*\w+\s*,(?=(?:[^,()]|\([^()]*\))+,)|"
+    r"\bconvert\s*\(\s*n?(?:var)?char\b|(?<![\w'])@(?=\w)",
     "oracle": r"\b(?:sysdate|rownum|varchar2|minus|dual)\b|\b(?:nvl|decode)\s*\(|\(\+\)",
     "spark": r"\binsert\s+overwrite\b|\blateral\s+view\b|\bstored\s+as\b|\bpartitioned\s+by\b",
 }
@@ -38,8 +40,9 @@ CONTROL = frozenset(
 # A verb after one of these belongs to the statement that it is in.
 CONTINUING = frozenset(
     {"union", "all", "except", "intersect", "minus", "distinct", "for", "key", "do", "on", "then"}
-    | {"as", ".", ",", "character", "or"}
+    | {"as", ".", ",", "character", "or", "commit", "bulk"}
 )
+DOLLAR_QUOTE = re.compile(r"\$\w*\$")
 ROUTINE = re.compile(
     r"(?:create|alter)\s+(?:or\s+\w+\s+)?(?:definer\S*\s+|\w*editionable\s+)?"
     r"(?:proc|procedure|function|trigger|package|event)\b",
@@ -49,7 +52,7 @@ ROUTINE = re.compile(
 MOVES_DATA = re.compile(
     r"\(|(?:select|with|from|insert|update|delete|merge|replace|copy|load|bulk|truncate|rename)\b|"
     r"create\s+(?:\S+\s+){0,8}?(?:table|view)\b|alter\s+table\s+\S+\s+(?:rename|exchange|switch)\b|"
-    r"(?:set|declare)\b.*\(\s*select\b",
+    r"(?:set|declare)\b.*\(\s*select\b|declare\s+@\w+\s+(?:as\s+)?table\b",
     re.I | re.S,
 )
 # Statements that name no column, and programs' own commands, which need no explaining.
@@ -59,6 +62,22 @@ HARMLESS = (
     | {"grant", "revoke", "comment", "analyze", "vacuum", "use", "show", "start", "lock", "unlock"}
     | {"refresh", "explain", "describe", "desc", "optimize", "flush", "msck", "add", "reset", "/"}
 )
+
+
+# What sqlglot does not parse, and what has the same lineage.
+RESPELLINGS = [
+    (re.compile(spelling, re.I), plain)
+    for spelling, plain in (
+        (r"^replace\s+(?:into\s+)?", "insert into "),
+        (r"^rename\s+(?:table\s+)?(\S+)\s+to\b", r"alter table \1 rename to"),
+        (r"\bdistinctrow\b", "distinct"),
+        (r"([<>!]) +=", r"\1="),
+        (r"\bwith\s*(?:\(\s*security_\w+[^)]*\)|schemabinding)", ""),
+        (r"\bon\s+commit\s+(?:drop|\w+\s+rows)\b", ""),
+        (r"\b(?:bulk\s+collect\s+into|into\s+strict)\b", "into"),
+        (r"\bwith\s+(?:read\s+only|(?:\w+\s+)?check\s+option|ur)$", ""),
+    )
+]
 
 
 class Statement(NamedTuple):
@@ -87,6 +106,9 @@ def statements(sql: str, dialects: Sequence[str]) -> Iterator[Statement]:
     is_in_routine = False
     line, counted = 1, 0
     for chunk in _between_semicolons(sql, dialects[0]):
+        if not chunk:
+            is_in_routine = False
+            continue
         text = sql[chunk[0].start : chunk[-1].end]
         opens_routine = bool(ROUTINE.match(text)) or chunk[0].text in ("do", "declare")
         is_in_routine |= opens_routine
@@ -108,8 +130,8 @@ def statements(sql: str, dialects: Sequence[str]) -> Iterator[Statement]:
 def _parsed(text: str, dialects: Sequence[str]) -> tuple[exp.Expr, str] | None:
     if not MOVES_DATA.match(text) and not re.match(r"(?:drop|alter)\s+table|use\b", text, re.I):
         return None
-    text = re.sub(r"(?i)^replace\s+(?:into\s+)?", "insert into ", text)
-    text = re.sub(r"(?i)\bdistinctrow\b", "distinct", text)
+    for spelling, plain in RESPELLINGS:
+        text = spelling.sub(plain, text)
     for dialect in dialects:
         try:
             tree = sqlglot.parse_one(text, dialect)
@@ -122,21 +144,27 @@ def _parsed(text: str, dialects: Sequence[str]) -> tuple[exp.Expr, str] | None:
 
 
 def _between_semicolons(sql: str, dialect: str) -> Iterator[list[Word]]:
-    """The dollar quotes around a routine's body end a statement too, which lays the body bare."""
+    """Dollar quotes end a statement too, which lays a routine's body bare.
+
+    An empty list marks the end of a routine or a batch.
+    """
     chunk: list[Word] = []
+    is_quoted = False
     for word in words(sql, dialect):
-        is_quote = word.text[0] == word.text[-1] == "$" and len(word.text) > 1
-        is_alone = word.text in ("go", "/") and _is_alone_on_line(sql, word)
-        in_statement = bool(chunk) and chunk[0].text in QUERIES | CHANGES and dialect == "postgres"
-        ends_script_part = is_alone and (word.text == "go" or not chunk)
-        if word.text == ";" or ends_script_part or (is_quote and not in_statement):
-            if chunk:
-                yield chunk
-            chunk = []
-        else:
+        is_text = dialect == "postgres" and bool(chunk) and chunk[0].text in QUERIES | CHANGES
+        is_quote = DOLLAR_QUOTE.fullmatch(word.text) is not None and (is_quoted or not is_text)
+        is_quoted ^= is_quote
+        may_end_batch = word.text == "go" or (word.text == "/" and not chunk)
+        ends_batch = may_end_batch and _is_alone_on_line(sql, word)
+        if word.text != ";" and not is_quote and not ends_batch:
             chunk.append(word)
-    if chunk:
-        yield chunk
+            continue
+        if chunk:
+            yield chunk
+        if ends_batch or (is_quote and not is_quoted):
+            yield []
+        chunk = []
+    yield chunk
 
 
 def _is_alone_on_line(sql: str, word: Word) -> bool:
@@ -156,8 +184,10 @@ class _Piece:
 
     def ends_before(self, word: Word, following: str) -> bool:
         first, text = self.words[0], word.text
+        if text == "replace" and following == "into":
+            return True
         if not self.is_data:
-            return text in QUERIES or (text in VERBS and word.depth <= 0 and following != "on")
+            return self._leaves_control(word, following)
         if word.depth != first.depth:
             return False
         if text == ")":
@@ -170,6 +200,15 @@ class _Piece:
         self.seen.add(text)
         return ends or (first.text == "declare" and text in QUERIES)
 
+    def _leaves_control(self, word: Word, following: str) -> bool:
+        if self.words[0].text in ("grant", "revoke") and "to" not in self.seen:
+            self.seen.add(word.text)
+            return False
+        if word.text == "with":
+            return self.words[-1].text in CONTROL | {"(", "as", "is", "for", "then", "query"}
+        is_event = following in ("on", "or", "of", ",", "as", "to")  # As in a trigger's heading.
+        return word.text == "select" or (word.text in VERBS and word.depth <= 0 and not is_event)
+
     def _is_new(self, text: str, following: str) -> bool:
         seen = self.seen | {self.words[0].text}
         if text == "if":
@@ -179,6 +218,8 @@ class _Piece:
             is_done = seen & {"select", "values", "update", "delete", "exec", "execute"}
             is_bare_table = "create" in seen and "as" not in seen
             return not awaits_rows or bool(is_done) or is_bare_table
+        if text == "fetch":
+            return following != "first" and self.words[-1].text not in ("row", "rows")
         if text == "set":
             return not seen & {"update", "alter"} or ("set" in seen and "merge" not in seen)
         if text in CHANGES:
@@ -193,7 +234,9 @@ def _without_semicolons(sql: str, chunk: list[Word]) -> Iterator[list[Word]]:
         if piece and not piece.ends_before(word, following):
             piece.words.append(word)
             continue
-        is_data = word.text in (VERBS if piece else OPENERS) and not ROUTINE.match(sql, word.start)
+        is_data = word.text in (VERBS | {"replace"} if piece else OPENERS) and not ROUTINE.match(
+            sql, word.start
+        )
         if piece:
             yield piece.words
         piece = _Piece([word], is_data)

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from etl_assets.lineage.model import Dataset, Kind, Role
 from etl_assets.lineage.rows import (
+    UNNAMED,
     Field,
     Origin,
     Rows,
@@ -23,6 +24,7 @@ from etl_assets.lineage.sql.scope import Scope
 
 # Table functions that only reshape their arguments, and that sqlglot has no class for.
 RESHAPING = re.compile(r"jsonb?_|regexp_|string_(split|to_)|generate_|xml|stack$|nodes$|unnest$")
+REMOTE = frozenset({"dblink", "openquery", "openrowset", "opendatasource"})
 # What sqlglot takes for columns, in the dialects that have them.
 PSEUDOCOLUMNS = frozenset({"rownum", "sysdate", "systimestamp", "nextval", "currval", "default"})
 CLAUSE_ROLES = {
@@ -137,6 +139,8 @@ class Tracer:
         match node:
             case exp.Column() if node.name.lower() in PSEUDOCOLUMNS:
                 return Origin()
+            case exp.Column() if node.name.lower() == "level" and _is_hierarchical(node):
+                return Origin()
             case exp.Column():
                 return self.bound(node) or scope.column(node)
             case exp.Placeholder() | exp.Parameter():
@@ -153,6 +157,9 @@ class Tracer:
             case exp.Filter():
                 condition = self._used(node.expression, Role.FILTER, scope)
                 return merged([self.value(node.this, scope), condition])
+            case exp.WithinGroup() if node.this.find(exp.Column):
+                order = self._used(node.expression, Role.ORDER, scope)
+                return merged([self.value(node.this, scope), order])
             case exp.Order() if node.this:
                 keys = (self._used(key, Role.ORDER, scope) for key in node.expressions)
                 return merged([self.value(node.this, scope), *keys])
@@ -208,6 +215,8 @@ class Tracer:
                 owner = scope.relation(item.text("table").lower()) if item.this else None
                 star = item.this or item
                 part = starred(owner or scope.rows, star, partial(self.computed, scope=scope))
+            elif isinstance(item, exp.Dot) and item.is_star:
+                part = Rows(unlisted=(Unlisted(origin=self.computed(item.this, scope)),))
             else:
                 name, origin = _output_name(item, at), self.computed(item, scope)
                 scope.aliases[name] = origin
@@ -292,9 +301,13 @@ class Tracer:
         call, schema = node.this, node.text("db")
         if isinstance(call, exp.Unnest):
             return self._unnest(call, scope)
+        calls = [call] if call else node.args.get("rows_from") or []
+        if isinstance(call, exp.Anonymous) and call.name.lower() in REMOTE:
+            return unknown_rows(f"the query inside {call.name.lower()} is not traced")
+        if isinstance(call, exp.Anonymous) and call.name.lower() == "table" and call.expressions:
+            calls = [call := call.expressions[0]]
         if isinstance(call, exp.Dot):
             call, schema = call.expression, call.this.name
-        calls = [call] if call else node.args.get("rows_from") or []
         arguments = self._all(calls, scope)
         if isinstance(call, exp.Anonymous) and not RESHAPING.match(call.name.lower()):
             routine = Dataset(call.name.lower(), schema.lower(), kind=Kind.ROUTINE)
@@ -306,6 +319,10 @@ class Tracer:
             return Rows((Field(node.alias.lower() or "generate_series", origin),))
         named = (Field(node.alias.lower(), origin),) if node.alias else ()
         return Rows(named, (Unlisted(origin=origin),))
+
+
+def _is_hierarchical(column: exp.Column) -> bool:
+    return bool(column.parent_select and column.parent_select.args.get("connect"))
 
 
 def _is_recursive(body: exp.Expr, name: str) -> bool:
@@ -339,4 +356,4 @@ def _join_by_name(join: exp.Expr, left: Rows, scope: Scope) -> None:
 def _output_name(item: exp.Expr, position: int) -> str:
     if isinstance(item, exp.Alias | exp.Column | exp.Cast) and item.output_name:
         return item.output_name.lower()
-    return f"_col{position + 1}"
+    return f"{UNNAMED}{position + 1}"

@@ -16,6 +16,7 @@ BEFORE_OPERAND = re.compile(
     r"[-+*/%=<>(,.|&^~!:]"
 )
 BEFORE_NUMBER = frozenset({"top", "limit", "offset", "interval", "first", "next"})
+ARGUMENT = "_argument_"
 
 
 class Word(NamedTuple):
@@ -62,7 +63,7 @@ def prepared(sql: str, dialect: str) -> tuple[str, list[str]]:
             pieces += [sql[done : word.start], "1"]
             done = word.end
         elif word.text == "?" and takes_operand:
-            pieces += [sql[done : word.start], f" _argument_{next(numbers)} "]
+            pieces += [sql[done : word.start], f" {ARGUMENT}{next(numbers)} "]
             done = word.end
         elif is_whole and not takes_operand:
             pieces.append(sql[done : word.start])
