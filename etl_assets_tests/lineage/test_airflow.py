@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from psycopg.conninfo import conninfo_to_dict
 
 from etl_assets.errors import EtlError, UsageError
+from etl_assets.lineage.manual import add_manual_edges
 from etl_assets.lineage.schedules.airflow import read_airflow
 from etl_assets.lineage.schedules.matching import apply_findings
 from etl_assets.lineage.schedules.timing import next_runs, shown
@@ -111,6 +112,15 @@ def test_schedules_and_last_runs(url, version):
     assert str(jobs["nightly"].last_run) == "2026-03-02 01:00 failed (Airflow)"
     assert str(jobs["main"].last_run) == "2026-03-02 02:00 succeeded (Airflow)"
     assert [item.place for item in graph.unresolved] == ["Airflow DAG custom"]
+
+
+def test_a_manual_job_takes_the_schedule_of_the_dag_of_its_name(tmp_path):
+    url, edges, graph = f"sqlite:///{tmp_path}/airflow.db", tmp_path / "edges.csv", graph_of()
+    fill(url, 3)
+    edges.write_text("source_table,target_table,job\na,b,preset\n")
+    add_manual_edges(graph, edges)
+    apply_findings(graph, read_airflow(url))
+    assert graph.jobs[graph.edges[0].job].planned == "0 0 * * * UTC (Airflow DAG preset)"
 
 
 def test_a_wrong_url_creates_nothing_and_shows_no_password(tmp_path):

@@ -150,7 +150,7 @@ def test_the_mapping_document(graph):
         "differences are written.",
         "- A changed day of import_expenses builds that day again.",
         "| dws/dws_finance_expense_summary | asset | asset:dws_finance_expense_summary "
-        "| stage 2, after etl import expenses, etl seed cfg_wage_category "
+        "| stage 2, after etl import expenses, etl seed cfg_wage_category, ods/settlement_records "
         "|  | first_day<br>last_day |",
         f"| category | text | no | What the money was spent on. | {expenses}.category | as is |",
         f"| expense_amount | numeric(18, 2) | yes | Their total, in yuan. | {expenses}.amount "
@@ -158,6 +158,10 @@ def test_the_mapping_document(graph):
         "| join | expense.category = wage.category | all rows | "
         f"billiards_dws.cfg_wage_category.category<br>{expenses}.category |",
     }
+    assert any(
+        line.startswith("| sale_balances |") and line.endswith("| warning |")
+        for line in lines("dws_order_summary")
+    )
     report = lines("r.cpt")
     assert r'| B2 |  | unknown |  | 日报.007 | =SUM(A1) \|\| "\<b>" |' in report
     assert any("| step 2 of 2 in main |" in line for line in report)

@@ -67,7 +67,8 @@ def test_every_derived_column_comes_from_the_api_a_file_or_a_stated_constant(gra
 def test_each_table_reads_what_the_catalogue_says(graph):
     for table in CATALOG.of(DerivedTable).values():
         read = {edge.source.name for edge in graph.into[Names(graph).find(table.name).dataset]}
-        assert read | {LOADED_DAYS} == {*table.inputs, LOADED_DAYS}, table.name
+        checked = {each.table for c in table.checks for each in c.inputs if each.is_only_checked}
+        assert read | {LOADED_DAYS} == set(table.inputs) - checked | {LOADED_DAYS}, table.name
 
 
 def test_the_columns_are_those_in_the_database(rig):

@@ -51,6 +51,7 @@ def started(findings):
             ["/etl/a.sql", "/etl/b.sql"],
         ),
         ("echo kitchen.sh -file=/etl/a.kjb; pg_dump db > /backup/x.sql", []),
+        ("pan.sh -file -pass=secret", ["pan.sh is given no file, job or transformation"]),
         ("/nowhere/run.sh", ["the script /nowhere/run.sh was not found"]),
         ("kitchen.sh -file='/etl/a.kjb", ["a quotation mark in the command is never closed"]),
     ],
@@ -82,6 +83,8 @@ fi
     (tmp_path / "loop.sh").write_text("sh /loop.sh\n" * 9)
     assert started(crontab("@daily /nowhere/bin/run.sh sales")) == ["/nowhere/jobs/sales.kjb"]
     assert not (tmp_path / "ran").exists()
+    (tmp_path / "nightly").write_text("#!/usr/bin/env bash\rpan.sh -file=/a.ktr\r")
+    assert started(crontab(f"@daily root {tmp_path}/nightly")) == ["/a.ktr"]
     assert set(started(crontab("@daily /loop.sh"))) == {
         "scripts call one another too deeply to follow /loop.sh"
     }

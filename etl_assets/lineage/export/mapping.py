@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from etl_assets.lineage.export.strategy import never_null, update_strategy
 from etl_assets.lineage.graph import Graph, Node, Spot, is_value, source_of, target_of
 from etl_assets.lineage.model import Dataset, Edge
-from etl_assets.tables.spec import DerivedTable
+from etl_assets.lineage.own.jobs import job_id
+from etl_assets.tables.spec import BILLS, DerivedTable
 
 SPECIAL = re.compile(r"[\\`*\[\]<|&~$]|(?<!\w)_|_(?!\w)")
 
@@ -19,6 +20,7 @@ def mapping_document(graph: Graph, only: Collection[Dataset] = ()) -> str:
     """It holds no clock time, so it changes only when a table, a file or a schedule does."""
     pages = Environment(
         loader=PackageLoader("etl_assets.lineage"),
+        undefined=StrictUndefined,
         finalize=_escaped,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -88,18 +90,12 @@ def _job_order(graph: Graph) -> dict[str, list[str]]:
         for number, called in enumerate(job.calls, 1):
             order[called].append(f"step {number} of {len(job.calls)} in {job.name}")
     # Our own tables are listed after those that they read.
-    for dataset, node in graph.nodes.items():
-        if node.relation and node.relation.table and node.relation.table.name == dataset.name:
-            own = next(iter(graph.writers[dataset]))
-            before = {
-                writer
-                for edge in graph.into.get(dataset, ())
-                for writer in graph.writers.get(edge.source, ())
-                if writer in stages
-            }
-            stages[own] = 1 + max((stages[writer] for writer in before), default=0)
-            after = ", ".join(sorted(graph.jobs[writer].name for writer in before))
-            order[own].append(f"stage {stages[own]}" + f", after {after}" * bool(after))
+    relations = (node.relation for node in graph.nodes.values() if node.relation)
+    for name, table in {each.table.name: each.table for each in relations if each.table}.items():
+        parents = table.parents if isinstance(table, DerivedTable) else [BILLS] * table.is_tickets
+        stages[name] = 1 + max((stages.get(parent, 1) for parent in parents), default=0)
+        after = ", ".join(sorted(graph.jobs[job_id(parent)].name for parent in parents))
+        order[job_id(name)].append(f"stage {stages[name]}" + f", after {after}" * bool(after))
     return order
 
 

@@ -7,6 +7,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from pathlib import Path, PurePosixPath
@@ -29,6 +30,7 @@ PRINTED_FOLDER = re.compile(r"""\$\(\s*cd\s+([^;&()]+?)\s*(?:;|&&)\s*pwd(?:\s+-P
 SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
 COMMENT_OR_QUOTED = re.compile(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)#[^\n]*""")
 HERE_DOCUMENT = re.compile(r"""(?ms)<<-?\s*['"]?(\w+)['"]?([^\n]*)\n.*?^\s*\1$""")
+SHEBANG = re.compile(rb"#!.*\b(ba|da|k|z)?sh\b")
 SEPARATORS = ";&|()\n"
 SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "su", "runuser", "flock"}
 SQL_CLIENTS = {"psql", "mysql", "mariadb", "sqlplus", "sqlcmd", "hive", "beeline", "spark-sql"}
@@ -80,7 +82,7 @@ class Shell:
                 # A profile that cannot be found only matters if a path needs its variables.
                 if rest[0].endswith(".sh") or self._find(self._path(rest[0])):
                     yield from self._script(rest[0], rest[1:], self)
-            elif program.endswith(".sh"):
+            elif program.endswith(".sh") or (at < 2 and self._is_script(word)):
                 yield from self._script(word, rest, self._child())
             else:
                 # A user's name, or a program such as nohup or sudo that starts what follows.
@@ -89,7 +91,7 @@ class Shell:
 
     def _kettle(self, program: str, words: list[str]) -> Finding:
         options = {
-            option[1].lower(): option[2] or following
+            option[1].lower(): option[2] or ("" if following.startswith("-") else following)
             for word, following in pairwise([*words, ""])
             if (option := KETTLE_OPTION.fullmatch(word))
         }
@@ -120,6 +122,14 @@ class Shell:
             self.depth += 1
             yield from shell.read(text)
             self.depth -= 1
+
+    def _is_script(self, word: str) -> bool:
+        file = self._find(self._path(word)) if "/" in word else None
+        with suppress(OSError):
+            if file:
+                with file.open("rb") as content:
+                    return bool(SHEBANG.match(content.read(80)))
+        return False
 
     def _child(self) -> "Shell":
         return replace(self, variables=dict(self.variables), depth=self.depth + 1)
@@ -152,7 +162,7 @@ def _option_c(words: list[str]) -> str | None:
 
 
 def _commands(text: str) -> list[list[str]]:
-    text = HERE_DOCUMENT.sub(r"\2", text.replace("\r\n", "\n").replace("\\\n", " "))
+    text = HERE_DOCUMENT.sub(r"\2", text.replace("\\\n", " "))
     text = COMMENT_OR_QUOTED.sub(lambda match: match[1] or "", text)
     text = SUBSTITUTION.sub("${command}", PRINTED_FOLDER.sub(r"\1", text))
     lexer = shlex.shlex(text, posix=True, punctuation_chars=f"{SEPARATORS}<>")

@@ -20,7 +20,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     text = decoded(data)
     if text is None:
         raise UsageError(f"{path} is not text in UTF-8, UTF-16 or GB18030.")
-    return text.lstrip("\ufeff")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def is_file(path: Path) -> bool:

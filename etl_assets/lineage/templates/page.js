@@ -1,7 +1,7 @@
 // What is on view, and how clicks change it.
 // Beyond these, a drawing cannot be read and takes seconds to lay out. Search reaches the rest.
 const [FIRST_DRAWN, GROUPS_DRAWN, GROUP_ROWS] = [60, 40, 40];
-const READABLE_ZOOM = 0.6;
+const READABLE_ZOOM = 0.55;
 const view = { path: null, limit: FIRST_DRAWN, open: new Set() };
 
 function linesOf(shown, endsOf) {

@@ -101,7 +101,8 @@ function showTip({ from, to, edges: behind }, { clientX, clientY }) {
   const roles = unique(behind.map((edge) => edge.role)).join(", ");
   fill(
     "tip",
-    element("p", "", element("b", "", from), " → ", element("b", "", to)),
+    element("p", "", element("small", "", "from "), from),
+    element("p", "", element("small", "", "to "), to),
     element("small", "", roles + (behind.some((edge) => edge.manual) ? ", manual" : "")),
     rules.length === 1 && rules[0] && element("code", "", rules[0].slice(0, 300)),
     jobs.slice(0, 3).map((job) => jobCard(job, true)),
