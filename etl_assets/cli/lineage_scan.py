@@ -56,6 +56,7 @@ def scan(
     from etl_assets.lineage.scan_catalogue import read_catalogue
     from etl_assets.lineage.scan_databases import Databases, aliases_of
     from etl_assets.lineage.scan_findings import WHOLE_FILE
+    from etl_assets.lineage.scan_joining import unified
     from etl_assets.lineage.scan_store import save_scan
     from etl_assets.lineage.scan_summary import summarise
 
@@ -72,6 +73,9 @@ def scan(
         echo_json({"files": summaries})
     else:
         _print(summaries)
+    for job, joined in zip(result.jobs, unified(result.jobs), strict=True):
+        for doubt in joined.unresolved[len(job.unresolved) :]:
+            typer.echo(f"Warning: {job.id}: {doubt}.", err=True)
     if not files:
         typer.echo(f"Warning: there are no {', '.join(KINDS)} files there.", err=True)
     elif all(any(each.place == WHOLE_FILE for each in job.unresolved) for job in result.jobs):

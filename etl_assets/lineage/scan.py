@@ -10,7 +10,7 @@ from etl_assets.lineage.kettle.reader import KettleReader
 from etl_assets.lineage.kettle.variables import Variables, substituted
 from etl_assets.lineage.model import JobKind, Scan
 from etl_assets.lineage.scan_databases import Connection, Databases
-from etl_assets.lineage.scan_files import read_text
+from etl_assets.lineage.scan_files import UnreadableError, read_text
 from etl_assets.lineage.scan_findings import Findings
 from etl_assets.lineage.sql.session import Session
 
@@ -62,8 +62,12 @@ def scan_files(
         return found[path]
 
     kettle_files = []
-    for findings in map(findings_of, files):
+    for path in files:
+        # Archives from Chinese Windows unpack to names in GBK, which JSON cannot hold.
+        findings = findings_of(Path(os.fsencode(path).decode(errors="backslashreplace")))
         with findings.guarded():
+            if findings.path != path:
+                raise UnreadableError("its path is not in UTF-8; rename it, as convmv does")
             if findings.kind in KETTLE_KINDS:
                 kettle_files.append(findings.path)
             elif findings.kind is JobKind.REPORT:

@@ -63,7 +63,8 @@ def job(*entries, hops=""):
 def report(sql, body="", root="WorkBook"):
     return f"""<{root}><TableDataMap><TableData name="ds" class="com.fr.data.impl.DBTableData">
     <Connection><DatabaseName><![CDATA[db]]></DatabaseName></Connection>
-    <Query>\n<![CDATA[{sql.replace("]", "]A")}]]></Query></TableData></TableDataMap>{body}</{root}>"""
+    <Query>\n<![CDATA[{sql.replace("]", "]A")}]]></Query></TableData></TableDataMap>
+    {body}</{root}>"""
 
 
 def sheet(*cells, after=""):

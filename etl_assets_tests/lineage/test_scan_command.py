@@ -175,3 +175,10 @@ def test_a_catalogue_can_be_ddl_and_a_bad_one_is_refused(tmp_path):
     assert (column, column.type) == (Column("a"), "date")
     with pytest.raises(UsageError, match="lacks this column"):
         read_catalogue([tmp_path / "x.csv"])
+
+
+def test_a_name_that_is_not_utf_8_is_listed_and_can_be_stored(tmp_path):
+    name = os.fsdecode("订单.ktr".encode("gbk"))
+    jobs, tables = stored_tables(tmp_path, {name: COPY, "t.ktr": COPY})
+    assert ["not in UTF-8" in str(job.unresolved) for job in jobs] == [True, False]
+    assert len(tables) == 1

@@ -17,6 +17,7 @@ from etl_assets.lineage.sql.holes import has_hole, spelled
 from etl_assets.lineage.sql.names import dataset_named
 
 CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9]\d{0,6}", re.I)
+MAX_DEPTH = 30
 Position = tuple[int, int]
 
 
@@ -59,6 +60,7 @@ class Bindings:
             if widget_name(node) and not _holds_others(node)
         }
         self._known: dict[Element, Origin] = {}
+        self._depth = 0
 
     def cell(self, sheet: str, position: Position) -> Origin:
         node = self.cells.get(sheet, {}).get(position)
@@ -69,12 +71,16 @@ class Bindings:
         return merged([self._held_by(node), *map(self.dictionary, node.iter("Dictionary"))])
 
     def _held_by(self, node: Element) -> Origin:
+        if self._depth > MAX_DEPTH:
+            return doubt(f"formulas refer to each other more than {MAX_DEPTH} deep")
         if node not in self._known:
+            self._depth += 1
             self._known[node] = Origin()  # A running total refers to its own cell.
             values = (*node.findall("O"), *node.findall("widgetValue/*"))
             offered = (*node.findall("Dictionary"), *node.findall("Widget/Dictionary"))
             keys = (self.dictionary(each, ("ki",)) for each in offered)
             self._known[node] = merged([*map(self.value, values), *keys])
+            self._depth -= 1
         return self._known[node]
 
     def value(self, node: Element) -> Origin:

@@ -9,7 +9,7 @@ from etl_assets.lineage.scan_secrets import FORMULA_STRING
 from etl_assets.lineage.sql.holes import hole
 
 TOKEN = re.compile(rf"{FORMULA_STRING.pattern}|//[^\n]*|/\*.*?\*/|[\w$#.]+|\S", re.S)
-PLACEHOLDER = re.compile(rf"\$\{{((?:{FORMULA_STRING.pattern}|[^}}\"'])*+)\}}", re.S)
+PLACEHOLDER = re.compile(rf"\$\{{((?:{FORMULA_STRING.pattern}|(?!\$\{{)[^}}\"'])*+)\}}", re.S)
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 MAX_TEXTS = 64
 

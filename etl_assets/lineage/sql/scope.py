@@ -1,6 +1,7 @@
 """Which relation a name in a query refers to."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -65,13 +66,18 @@ class Scope:
 
     def _qualified_elsewhere(self, name: str) -> Rows | None:
         """If the query also says `a.x`, its bare `x` is that one, or the database would refuse."""
-        if len(self.rows.unlisted) < 2 or self.query is None:
+        if len(self.rows.unlisted) < 2:
             return None
-        owners = {
-            column.table.lower()
-            for column in self.query.find_all(exp.Column)
-            if column.name.lower() == name
-            and column.parent_select in (self.query, self.query.parent_select)
-        }
-        found = [rows for alias, rows in self.relations if alias and alias in owners]
+        found = [rows for alias, rows in self.relations if alias and (alias, name) in self._written]
         return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _written(self) -> set[tuple[str, str]]:
+        """The qualifier and name of each column at this level."""
+        if self.query is None:
+            return set()
+        return {
+            (column.table.lower(), column.name.lower())
+            for column in self.query.find_all(exp.Column)
+            if column.parent_select is self.query or not column.parent_select
+        }

@@ -91,7 +91,9 @@ class Tracer:
             self.add_relation(node.this, scope)
         else:
             rows = renamed(self._relation(node, scope), node.alias_column_names)
-            alias = node.alias or (dataset_of(node).name if isinstance(node, exp.Table) else "")
+            alias = node.alias or (
+                dataset_of(node).name if isinstance(node, exp.Table) and node.this else ""
+            )
             for pivot in node.args.get("pivots") or ():
                 within = Scope(scope)
                 within.add(alias.lower(), rows)
@@ -308,6 +310,8 @@ class Tracer:
             calls = [call := call.expressions[0]]
         if isinstance(call, exp.Dot):
             call, schema = call.expression, call.this.name
+        if isinstance(call, exp.Table | exp.Query):
+            return unknown_rows(f"{node.key} is not traced").consulting(self.query(call, scope))
         arguments = self._all(calls, scope)
         if isinstance(call, exp.Anonymous) and not RESHAPING.match(call.name.lower()):
             routine = Dataset(call.name.lower(), schema.lower(), kind=Kind.ROUTINE)
