@@ -15,6 +15,7 @@ from etl_assets.days import DayRange
 from etl_assets.errors import EtlError
 from etl_assets.simulator import SMALL, Simulator
 from etl_assets.tables.spec import DerivedTable, OdsTable
+from etl_assets.warehouse import verdicts
 from etl_assets.warehouse.connection import connect
 from etl_assets_tests.mischief import Mischief
 from etl_assets_tests.rig import CATALOG, CLOCK, DAYS, TICKETS
@@ -23,6 +24,7 @@ from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_bo
 SEEDS = range(int(os.environ.get("CONVERGENCE_SEEDS", "4")))
 ENTITIES = [name for name in CATALOG.of(OdsTable) if name != TICKETS]
 DERIVED = list(CATALOG.of(DerivedTable))
+BLOCKING = {(n, c.name) for n in DERIVED for c in CATALOG[n].checks if c.severity == "blocking"}
 
 
 def partial_run(rig, rng):
@@ -84,6 +86,11 @@ def import_something(rig, rng):
     rig.import_rows("platform_settlements", common | {"platform": "p", "amount": 8, "fee": 1})
 
 
+def findings(rig):
+    found = verdicts.findings(rig.connection, CATALOG.of(DerivedTable).values())
+    return [(r.table_name, r.check_name, r.site_id, r.day, r.status, r.sample_keys) for r in found]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_history_of_runs_converges(make_rig, seed):
     rng = random.Random(seed)
@@ -106,6 +113,8 @@ def test_any_history_of_runs_converges(make_rig, seed):
             for run in runs:
                 run.result()
         simulator.clear_faults()
+        # The shipped SQL is right, so any of these would be a false alarm.
+        assert [f for f in findings(rig) if f[:2] in BLOCKING and f[4] == "failed"] == []
         if rng.random() < 0.5:
             rig.build()
             rig.assert_equals_a_rebuild()
@@ -115,7 +124,9 @@ def test_any_history_of_runs_converges(make_rig, seed):
         served = {str(simulator.key_of(name, record)) for record in simulator.records(name)}
         assert rig.live_keys(name) == served, name
     assert_finance_equals_the_books(rig, DAYS)
+    judged = findings(rig)
     rig.assert_equals_a_rebuild()
+    assert findings(rig) == judged
 
     before = rig.row_versions()
     rig.load()
