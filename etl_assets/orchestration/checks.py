@@ -34,7 +34,11 @@ ABOUT_WINDOWED = (
 )
 ABOUT_SNAPSHOT = "ODS holds the API's records now. If not it is reloaded, and compared once more."
 ABOUT_TICKETS = "Each bill has an up-to-date ticket. This needs no request."
-EFFECTS = {"warning": "Warns", "failing": "Fails the day", "blocking": "Holds the day back"}
+EFFECTS = {
+    "warning": "Warns",
+    "failing": "Fails the day",
+    "blocking": "Blocks its hall and day, though not the run,",
+}
 
 
 def build_checks(project: Project, progress: Progress) -> list[dg.AssetChecksDefinition]:
