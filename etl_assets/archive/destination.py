@@ -7,7 +7,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from etl_assets.archive.folders import BadFileError, DiskFolder
-from etl_assets.archive.manifest import MANIFEST, Manifest, read_manifest, write_manifest
+from etl_assets.archive.manifest import (
+    MANIFEST,
+    PRIVATE_FILE,
+    Manifest,
+    read_manifest,
+    write_manifest,
+)
 from etl_assets.archive.pages import PRIVATE
 from etl_assets.days import DayRange, now
 from etl_assets.errors import UsageError
@@ -28,7 +34,7 @@ def claim(root: Path, settings: Settings, days: DayRange) -> Iterator[Manifest]:
     root.mkdir(PRIVATE, parents=True, exist_ok=True)
     root.chmod(PRIVATE)
     try:
-        lock = FileLock(root / ".lock").acquire(blocking=False)
+        lock = FileLock(root / ".lock", mode=PRIVATE_FILE).acquire(blocking=False)
     except Timeout:
         raise UsageError(f"Another `etl archive` is writing to {root}.") from None
     with lock:

@@ -13,6 +13,7 @@ from etl_assets.days import DayRange
 MANIFEST = "manifest.json"
 FORMAT = "feiqiu-warehouse archive"
 VERSION = 1
+PRIVATE_FILE = 0o600
 Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -80,6 +81,7 @@ def read_manifest(folder: Folder) -> Manifest | None:
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
     draft = root / f".{MANIFEST}"
+    draft.touch(PRIVATE_FILE)
     with draft.open("wb") as file:
         file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         file.flush()

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw
 
 from etl_assets.archive.folders import BadFileError, Folder, is_json
-from etl_assets.archive.manifest import Part, Window
+from etl_assets.archive.manifest import PRIVATE_FILE, Part, Window
 from etl_assets.days import DayRange
 from etl_assets.feiqiu.envelope import open_page, open_reply
 from etl_assets.records.exact_json import as_sent
@@ -53,10 +53,10 @@ class PageWriter:
         for name, data in _files(table, records, list(nearby)):
             page = b'{"code":0,"data":%b}' % data
             content = as_sent(Raw(msgspec.json.format(page) if self.pretty else page)).encode()
-            (draft / name).write_bytes(content)
+            _write_private(draft / name, content)
             lines.append(f"{sha256(content).hexdigest()}  {name}\n")
         checksums = "".join(lines).encode()
-        (draft / CHECKSUMS).write_bytes(checksums)
+        _write_private(draft / CHECKSUMS, checksums)
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
         relative = folder.relative_to(self.root).as_posix()
@@ -65,6 +65,12 @@ class PageWriter:
     def remove(self, window: Window) -> None:
         for part in window.parts:
             shutil.rmtree(self.root / part.folder, ignore_errors=True)
+
+
+def _write_private(path: Path, content: bytes) -> None:
+    """A file keeps its own mode when it is copied out of its private folder."""
+    path.touch(PRIVATE_FILE)
+    path.write_bytes(content)
 
 
 def _files(

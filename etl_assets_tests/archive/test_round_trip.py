@@ -80,6 +80,7 @@ def test_pretty_changes_only_white_space_and_folders_are_private(rig, tmp_path):
         if path.is_dir():
             assert path.stat().st_mode & 0o777 == 0o700
         else:
+            assert path.stat().st_mode & 0o777 == 0o600
             assert rig.sim.token.encode() not in path.read_bytes()
 
 
