@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,17 @@ from etl_assets.files.directory import Directory
 from etl_assets.files.import_cells import NAME_THE_HALL, quote, read_cell
 from etl_assets.files.problems import BadFilesError, Problem
 from etl_assets.files.sheet import Cell, Sheet, SheetRow
-from etl_assets.files.sheet_asides import RowShape, Sums, UnclearRowError, cell_at, is_figure
+from etl_assets.files.sheet_asides import (
+    RowShape,
+    Sums,
+    UnclearRowError,
+    cell_at,
+    is_figure,
+    is_row_of_money,
+)
 from etl_assets.files.sheet_choice import NAME_THE_SHEETS, OPPOSITES, chosen_sheets, doubtful_sheets
 from etl_assets.files.sheet_header import Header, as_header, in_words, is_heading
+from etl_assets.files.split_amounts import are_even, split_amounts
 from etl_assets.files.workbook import read_sheets
 from etl_assets.tables.spec import ImportTable
 
@@ -32,7 +41,6 @@ _SECOND_TABLE = "a second table stands beside the first. Move it below, or to a 
 # `门店:一店`, in one cell or two, up to the next label.
 _LABELLED = re.compile(r"(\w+) *:\s*([^\s:][^\t:]*?)(?=\t|$|\s+\w+ *:)")
 _REMARK_LENGTH = 500
-_SPLIT_AMOUNT = re.compile(r"¥?[1-9][0-9]{0,2},[0-9]{3}(\.[0-9]{1,2})?元?")
 
 
 @dataclass
@@ -110,6 +118,7 @@ class _SheetReader:
         self._directory = directory
         self._sums = Sums(sheet.rows)
         self._has_second_table = False
+        self._is_even = False
         self._unused: dict[str, None] = {}
         self._remarks: list[int] = []
         self._remarks_with_figures: dict[int, str] = {}
@@ -120,6 +129,7 @@ class _SheetReader:
     def read(self, candidates: list[Header]) -> None:
         """A header may come again further down, and its columns may then be in another order."""
         header = first = next(candidate for candidate in candidates if not candidate.lacking)
+        self._is_even = are_even(row for row in self._sheet.rows if row.line >= first.row.line)
         for candidate in candidates:
             if not candidate.lacking:
                 if is_figure(cell_at(candidate.row, header.amount_at)):
@@ -233,13 +243,12 @@ class _SheetReader:
     def _check_commas(self, header: Header, row: SheetRow) -> None:
         """In a text file, a delimiter that is not in quotation marks moves the cells after it."""
         delimiter = self._sheet.delimiter
-        for position, column in header.columns.items():
-            joined = plain(delimiter.join(cell.text for cell in row.cells[position : position + 2]))
-            if column.cell == "yuan" and delimiter == "," and _SPLIT_AMOUNT.fullmatch(joined):
-                message = f"this and the next cell may be one amount, {joined}. Write it "
-                message += "without the comma or, if they are two cells, add .00 to this one."
-                self._refuse(message, row, header.place(position))
-                return
+        if delimiter == "," and (split := next(split_amounts(header, row, self._is_even), None)):
+            position, joined = split
+            message = f"this and the next cell may be one amount, {joined}. Write it "
+            message += "without the comma or, if they are two cells, add .00 to this one."
+            self._refuse(message, row, header.place(position))
+            return
         for position in range(len(header.row.cells), len(row.cells)) if delimiter else ():
             if row.cells[position].text:
                 message = (
@@ -251,15 +260,13 @@ class _SheetReader:
     def _check_other_cells(self, header: Header, row: SheetRow) -> None:
         unused = [at for at, cell in enumerate(row.cells) if cell.text and at not in header.columns]
         self._unused |= dict.fromkeys(map(header.place, unused))
-        # One cell apart from the table is a remark or a row number. A figure with another is a row.
         apart = sorted({*unused} - header.table()) if unused[1:] else []
-        if (
-            apart[1:]
-            and any(is_figure(row.cells[at]) for at in apart)
-            and not self._has_second_table
-        ):
-            self._has_second_table = True
-            self._refuse(_SECOND_TABLE, row, header.place(apart[0]))
+        # Each side by itself: a row number on the left and a remark on the right make no row.
+        for _, group in groupby(apart, key=lambda at: at < header.amount_at):
+            side = list(group)
+            if not self._has_second_table and is_row_of_money(header, row, side):
+                self._has_second_table = True
+                self._refuse(_SECOND_TABLE, row, header.place(side[0]))
 
     def _values(self, header: Header, row: SheetRow) -> ImportRow:
         positions = {column.name: at for at, column in reversed(header.columns.items())}

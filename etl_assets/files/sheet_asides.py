@@ -1,8 +1,8 @@
 """Tells the totals and remarks that people put among their rows from the rows themselves."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import TypeVar
 
@@ -26,6 +26,10 @@ _REMARK = re.compile(
 )
 _SECTION = re.compile(r"(?:(?:[0-9]{4}年)?[0-9]{1,2}月)?[^0-9]*")
 _NUMBERING = re.compile(r"[序编行] *号?|no\.?|#", re.IGNORECASE)
+_COUNT_OR_CODE = re.compile(
+    r".*(?:[号码数量率]|单价|电话|余额|\b(?:id|no|number|qty|quantity|price|balance))\W*",
+    re.IGNORECASE,
+)
 _MAY_BE_TOTAL = "this may be a total or a real row. Delete the row, or "
 Value = TypeVar("Value")
 
@@ -39,8 +43,10 @@ class UnclearRowError(ValueError):
 class Sums:
     """What a total could be of: a run of rows that ends at the latest, or all those of a name."""
 
-    def __init__(self, rows: Iterable[SheetRow]) -> None:
-        self.uses = Counter(cell.text for row in rows for cell in row.cells)
+    def __init__(self, rows: Sequence[SheetRow]) -> None:
+        self._rows = rows
+        # By the columns that were asked about, then by the names in them.
+        self._amounts: dict[tuple[int, ...], dict[tuple[str, ...], list[Decimal]]] = {}
         self.total = Decimal(0)
         # For each earlier total, how many rows had been added by then.
         self._earlier: dict[Decimal, int] = {}
@@ -54,6 +60,20 @@ class Sums:
         """0 if no run comes to the amount."""
         start = None if amount is None else self._earlier.get(self.total - amount)
         return 0 if start is None else len(self._earlier) - start
+
+    def of_name(self, row: SheetRow, names_at: Sequence[int], amount_at: int) -> list[Decimal]:
+        """The amounts of all the sheet's rows that are named as this one is, its own included."""
+
+        def name(of: SheetRow) -> tuple[str, ...]:
+            return tuple(cell_at(of, at).text for at in names_at)
+
+        columns = (*names_at, amount_at)
+        if columns not in self._amounts:
+            self._amounts[columns] = defaultdict(list)
+            for other in self._rows:
+                if amount := _tried(read_amount, cell_at(other, amount_at)):
+                    self._amounts[columns][name(other)].append(amount)
+        return self._amounts[columns][name(row)]
 
 
 class RowShape:
@@ -88,8 +108,8 @@ class RowShape:
                 raise UnclearRowError(self._amount_at, f"{_MAY_BE_TOTAL}give it a note.")
             return is_sum
         if is_named:
-            has_namesakes = all(sums.uses[cell_at(self._row, at).text] > 1 for at in self._names)
-            if not (as_name or bare or summed or has_namesakes or self._day_at in labels):
+            is_plain = not (as_name or bare or summed or self._day_at in labels)
+            if is_plain and not self._may_total_its_name(sums, labels):
                 return False
         elif self.has_day:
             if summed and bare:
@@ -123,6 +143,17 @@ class RowShape:
         text = " ".join(self._filled().values())
         return text if re.search("[0-9](?![0-9]*[年月日、])|[元块]", text) else ""
 
+    def _may_total_its_name(self, sums: Sums, labels: list[int]) -> bool:
+        """It says `小美合计` or `3月合计`, or comes to two or more other rows of its name."""
+        amounts = sums.of_name(self._row, self._names, self._amount_at)
+        names = (re.escape(plain(cell_at(self._row, at).text)) for at in self._names)
+        scope = re.compile("|".join((*names, "[0-9]+[年月]份?")))
+        if amounts[1:] and any(
+            _ONLY_TOTAL.fullmatch(scope.sub("", self._texts[at])) for at in labels
+        ):
+            return True
+        return bool(self.amount and amounts[2:] and sum(amounts) == 2 * self.amount)
+
     def _filled(self) -> dict[int, str]:
         """Without what a row that was prepared and never used holds: its number, dashes, zeros."""
         return {
@@ -139,6 +170,16 @@ class RowShape:
 
     def _is_day(self, position: int) -> bool:
         return _tried(read_day, self._own.get(position, Cell())) is not None
+
+
+def is_row_of_money(header: Header, row: SheetRow, positions: Sequence[int]) -> bool:
+    """One cell alone is a remark or a row number, and cells headed 合计 are a summary."""
+    headings = {at: plain(header.heading(at)) for at in positions}
+    if not positions[1:] or any(map(MENTIONS_TOTAL.search, headings.values())):
+        return False
+    return any(
+        is_figure(row.cells[at]) and not _COUNT_OR_CODE.fullmatch(headings[at]) for at in positions
+    )
 
 
 def is_figure(cell: Cell) -> bool:

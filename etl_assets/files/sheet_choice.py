@@ -18,8 +18,10 @@ OPPOSITES = {"expenses": "收入"}
 _SUMMARY_OR_COPY = re.compile(
     r"统计|总表|副本|备份|summary|copy|backup|\([0-9]{1,2}\)$", re.IGNORECASE
 )
-# `二店` and `朝阳店`, but not `门店` or `店长`.
-_BRANCH = re.compile(r"[^\W\d_月年]*[^\W_门門本全各到开進进月年]店(?![铺长员内面租])")
+# `二店` and `朝阳店`, but not `门店`, `店长` or `便利店`, and without a `支出` before it.
+_BRANCH = re.compile(
+    r"[^\W\d_月年出]*[^\W_门門本全各到开進进月年酒饭药网商利抖]店(?![铺长员内面租])"
+)
 
 
 def chosen_sheets(path: Path, sheets: list[Sheet], names: Sequence[str]) -> list[Sheet]:
@@ -65,14 +67,18 @@ def _halls_belied(
     """The halls of the rows, if the sheet is named after a hall and it is not theirs."""
     text = plain(sheet_name)
     halls = {row["site_id"] for row in rows if "site_id" in row}
-    branch = _BRANCH.search(text)
+
+    def is_named(name: str) -> bool:
+        # One hall's name may be the start of another's, as in 朗朗桌球 and 朗朗桌球二店.
+        branch = _BRANCH.search(text.replace(name, " "))
+        return branch[0] in name if branch else name in text
+
     named = {
         hall
         for hall, name in (dict.fromkeys(halls, "") | dict(hall_names)).items()
-        if hall in map(int, re.findall("[0-9]{6,}", text))
-        or (name and (plain(name) in text or (branch and branch[0] in plain(name))))
+        if hall in map(int, re.findall("[0-9]{6,}", text)) or (name and is_named(plain(name)))
     }
-    return halls - named if named or branch else set()
+    return halls - named if named or _BRANCH.search(text) else set()
 
 
 def _totals(table: ImportTable, rows: Sequence[Mapping[str, Any]]) -> Counter[object]:

@@ -332,6 +332,7 @@ def test_a_doubtful_row_is_neither_counted_nor_dropped(workbook, row, merged, ca
         ("其他", [HEADER, ["2026年3月", "全部", 5300]], "comes to the same"),
         ("收入", [HEADER, [SECOND, "a", 1]], "may not hold expenses"),
         ("3月二店", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
+        ("朗朗一店东区店", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
         ("星牌球房支出", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
         ("2790685415443270", [HEADER, [SECOND, "a", 1]], f"not be of hall {HALL}"),
     ],
@@ -362,6 +363,13 @@ def test_named_sheets_are_trusted_and_must_exist(workbook):
         (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,1,20", "more than the amount"),
         (PAYOUTS, "日期,平台,金额,手续费\n2026-03,美团,12,000", "may be one amount"),
         (COMMISSIONS, "日期,助教,提成,充值金额\n2026-03,小美,1,200", "may be one amount"),
+        (
+            COMMISSIONS,
+            "日期,助教,提成,充值金额\n2026-03,小美,12,500\n2026-03,J8,9",
+            "may be one amount",
+        ),
+        (COMMISSIONS, "日期,助教,充值金额,提成,备注\n2026-03,小美,12,500,60", "may be one amount"),
+        (PAYOUTS, "日期,平台,金额,服务费,实收\n2026-03,美团,9000,1,200", "may be one amount"),
         (PAYOUTS, "日期,平台,金额,平台服务费,备注\n2026-03,美团,300,200", "may be one amount"),
     ],
 )
@@ -406,22 +414,39 @@ def test_the_more_specific_of_two_columns_is_read(text_file):
     assert (row["biz_date"], row["assistant_id"], row["member_id"]) == (SECOND, ANN, MEMBER)
 
 
-@pytest.mark.parametrize("name", ["一店3月", "3月朗朗一店", "门店支出", "3月店铺支出", "本店"])
+@pytest.mark.parametrize(
+    "name", ["一店3月", "3月朗朗一店", "支出一店", "门店支出", "3月店铺支出", "本店", "便利店采购"]
+)
 def test_a_sheet_may_be_named_after_its_own_hall(workbook, name):
     assert len(read(workbook(**{name: [HEADER, *ROWS]})).rows) == 2
 
 
-@pytest.mark.parametrize("row", ["2026-03;小美;50;500", "2026-03,小美,50.00,500"])
-def test_two_amounts_that_cannot_be_one(text_file, row):
-    path = text_file(row[7].join(["日期", "助教", "提成", "充值金额"]) + f"\n{row}")
-    [found] = read(path, COMMISSIONS).rows
-    assert (found["commission"], found["recharge_amount"]) == (50, 500)
+@pytest.mark.parametrize(
+    ("kind", "text", "amounts"),
+    [
+        (COMMISSIONS, "日期;助教;提成;充值金额\n2026-03;小美;5;500", [5, 500]),
+        (COMMISSIONS, "日期,助教,提成,充值金额\n2026-03,小美,5.00,500", [5, 500]),
+        (COMMISSIONS, "三月\n日期,助教,提成,充值金额\n2026-03,小美,50,500\n合计,,50", [50, 500]),
+        (PAYOUTS, "日期,平台,金额,服务费,备注\n2026-03,美团,800,120,", [800, 120]),
+        (PAYOUTS, "日期,平台,金额,服务费,实收\n2026-03,美团,800,120,680", [800, 120]),
+    ],
+)
+def test_two_amounts_side_by_side(text_file, kind, text, amounts):
+    [found] = read(text_file(text), kind).rows
+    assert [value for value in found.values() if isinstance(value, Decimal)] == amounts
 
 
-def test_a_total_of_one_name_is_refused_wherever_it_stands(workbook):
-    rows = [[FIRST, "小美", 300, "小美合计"], PAID[0], [FIRST, "J8", 7], PAID[1]]
+@pytest.mark.parametrize("note", ["小美合计", "上半月提成合计"])
+def test_a_total_of_one_name_is_refused_wherever_it_stands(workbook, note):
+    rows = [[FIRST, "小美", 300, note], PAID[0], [FIRST, "J8", 7], PAID[1]]
     [problem] = problems(workbook(s=[PAY, *rows]), COMMISSIONS)
     assert (problem.line, problem.column) == (2, "D (备注)")
+
+
+def test_a_note_may_mention_a_total_though_its_name_recurs(workbook):
+    rent = [FIRST, "房租", 9000, "三个月合计"]
+    rows = [rent, [FIRST, "采购", 80], rent, [FIRST, "采购", 300, "啤酒10箱共计300元"]]
+    assert len(read(workbook(s=[[*HEADER, "备注"], *rows])).rows) == 4
 
 
 @pytest.mark.parametrize(
@@ -438,8 +463,18 @@ def test_a_second_table_beside_the_first(workbook, right, place):
     assert ((problem.line, problem.column), "second table" in problem.message) == (place, True)
 
 
-def test_further_columns_are_no_second_table(workbook):
-    rows = [[None, *HEADER, "数量", "单价"], *([n, *row, 2, 3] for n, row in enumerate(ROWS))]
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        (["经手人", "运费"], ["张三", 3]),
+        ([None, "数量", "单价"], [None, 2, 3]),
+        ([None, "经手人", "发票号"], [None, "张三", 1024]),
+        ([None, "分类", "合计"], [None, "房租", 5000]),
+        ([], ["已付"]),
+    ],
+)
+def test_further_columns_are_no_second_table(workbook, headings, cells):
+    rows = [[None, *HEADER, *headings], *([n, *row, *cells] for n, row in enumerate(ROWS))]
     assert len(read(workbook(s=rows)).rows) == 2
 
 
