@@ -52,6 +52,7 @@ def demo(requirement, folder, days):
     etl = folder / "venv/bin/etl"
     try:
         output = run(etl, "demo", "--no-ui", "--days", days, **options)
+        assert "<svg" in Path(folder, re.search("report: (.*)", output)[1]).read_text("utf-8")
         with connect(re.search("psql '(.*)'", output)[1]) as connection:
             yield connection
     finally:

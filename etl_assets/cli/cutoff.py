@@ -28,7 +28,10 @@ def cutoff(
         every = cutoffs(connection, project.settings, project.catalog)
     for name in tables or ():
         if project.catalog[name].name not in every:
-            raise UsageError(f"{name} is disabled, imported or configuration, so it has no cutoff.")
+            raise UsageError(
+                f"{name} is disabled, imported, configuration or a closed payroll, "
+                "so it has no cutoff."
+            )
     shown = [item for name, item in every.items() if not tables or name in tables]
     counted = [item for item in shown if not project.catalog[item.table].is_tickets] or shown
     complete = earliest(item.complete_through for item in counted)

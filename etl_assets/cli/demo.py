@@ -31,6 +31,7 @@ def demo(
     from etl_assets.cli.run import chosen_tables
     from etl_assets.cli.run_display import run_with_display
     from etl_assets.orchestration.server import require_free_port
+    from etl_assets.reports.publish import publish
     from etl_assets.warehouse.embedded import EmbeddedCluster
     from etl_assets.warehouse.schema import open_warehouse
     from etl_assets.warehouse.seeding import seed_example
@@ -49,6 +50,10 @@ def demo(
         typer.echo(f"Loading a simulated hall, {history}.")
         if not run_with_display(project, chosen_tables(project, [], []), history):
             raise typer.Exit(1)
+        with open_warehouse(project) as connection:
+            published = publish(connection, project, None, home / "reports", "zh")
+        typer.echo(f"The owner's report: {published.page}")
+        typer.echo(f"The payroll workbook: {published.workbook}")
         typer.echo(f"To query it: psql '{cluster.dsn}'")
         if ui:
             serve_until_stopped(project.settings, port)

@@ -9,8 +9,10 @@ from etl_assets.files.import_file import counted
 from etl_assets.payroll.closing import BUILD, close_month, days_to_recheck
 from etl_assets.payroll.corrections import unpaid_corrections
 from etl_assets.payroll.parts import Payslip
+from etl_assets.payroll.sections import warning
 from etl_assets.payroll.standing import Standing, month_standing, pay_tables
 from etl_assets.payroll.statements import read_part
+from etl_assets.payroll.wording import Words
 from etl_assets.project import Project
 from etl_assets.tables.spec import CLOSED_PAYROLL
 from etl_assets.warehouse.connection import Connection
@@ -58,17 +60,14 @@ def _check_and_close(
 
 def _print_hall(connection: Connection, standing: Standing, *, is_new: bool) -> None:
     payslips = read_part(connection, Payslip, standing, as_paid=True)
-    totals = [payslip.total_pay or 0 for payslip in payslips]
+    paid = sum(payslip.net_pay or 0 for payslip in payslips)
     corrections = sum(payslip.correction_amount for payslip in payslips)
     state = "is closed" if is_new else f"was closed already, on {standing.closed_at:%Y-%m-%d %H:%M}"
     out.print(
         f"Hall {standing.site_id}: {standing.month:%Y-%m} {state}. "
-        f"{counted(len(payslips), 'payslip')}, {sum(totals):,.2f} yuan in all"
+        f"{counted(len(payslips), 'payslip')}, {paid:,.2f} yuan in all"
         + (f", with {corrections:+,.2f} of corrections." if corrections else ".")
     )
-    if is_new and (negative := sum(total < 0 for total in totals)):
-        err.print(
-            f"Warning: the total is negative on {counted(negative, 'payslip')}. "
-            "That money is to be recovered now, and is not carried again.",
-            style="yellow",
-        )
+    for payslip in payslips if is_new else ():
+        if text := warning(payslip, Words("en")):
+            err.print(f"Warning: {text}", style="yellow")

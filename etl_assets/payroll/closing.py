@@ -31,6 +31,7 @@ REMEDIES: dict[ReasonKind, str] = {
         "Give a hall that opened later its first day in STORE_ID, as in 7@2026-05-01."
     ),
     "owed": f"Build them with {BUILD}.",
+    "unnamed": "Load them with `etl run`.",
     "unverified": "Once the API answers, run `etl check --repair {days}`.",
     "differs": "Take in the changes with `etl check --repair {days}`.",
     "set_aside": "`etl rejects` lists them. Correct them at the till, then `etl run {days}`.",
@@ -44,7 +45,7 @@ REMEDIES: dict[ReasonKind, str] = {
     ),
 }
 # No comparison with the API can lift these, so they are refused before any request is made.
-SETTLED_WITHOUT_API: set[ReasonKind] = {"unfinished", "disabled", "not_loaded", "owed"}
+SETTLED_WITHOUT_API: set[ReasonKind] = {"unfinished", "disabled", "not_loaded", "owed", "unnamed"}
 
 
 def days_to_recheck(connection: Connection, project: Project, month: date) -> list[DayRange]:

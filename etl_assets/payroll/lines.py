@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
     @property
     def is_total(self) -> bool:
-        return self.name in ("gross_salary", "total_pay")
+        return self.name in ("gross_salary", "total_pay", "net_pay")
 
 
 def signed_amount(payslip: Payslip, name: str) -> Decimal | None:
@@ -56,6 +56,9 @@ def payslip_lines(statement: Statement, payslip: Payslip, words: Words) -> Itera
         rule = words("rule.correction", month=correction.corrected_month)
         yield Line("correction_amount", rule, correction.amount)
     yield Line("total_pay", "", payslip.total_pay)
+    if payslip.debt_change:
+        yield Line("debt_change", words("rule.debt", slip=payslip), payslip.debt_change)
+        yield Line("net_pay", "", payslip.net_pay)
 
 
 def rule_in_words(table_name: str, rule: Rule, words: Words) -> str:

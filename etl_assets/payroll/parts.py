@@ -33,9 +33,22 @@ class Payslip:
     gross_salary: Decimal | None
     correction_amount: Decimal
     total_pay: Decimal | None
+    debt_before: Decimal
+    net_pay: Decimal | None
     vacation_days: int | None
     vacation_unlimited: bool | None
     withheld_reason: str | None = None
+
+    @property
+    def debt_change(self) -> Decimal | None:
+        """Positive when the total is negative, and negative when pay goes to an earlier debt."""
+        if self.net_pay is None or self.total_pay is None:
+            return None
+        return self.net_pay - self.total_pay
+
+    @property
+    def debt_after(self) -> Decimal:
+        return self.debt_before + (self.debt_change or 0)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def warning(payslip: Payslip, words: Words) -> str | None:
     if payslip.withheld_reason:
         reason = words.withheld_reason(payslip.withheld_reason)
         return words("withheld_because", name=name, reason=reason)
-    return words("negative", name=name) if payslip.total_pay and payslip.total_pay < 0 else None
+    return words("in_debt", name=name, debt=payslip.debt_after) if payslip.debt_after else None
 
 
 def facts(payslip: Payslip, words: Words) -> Iterator[str]:

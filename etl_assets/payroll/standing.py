@@ -10,6 +10,7 @@ from etl_assets.days import DayRange, as_ranges, merged, month_end, without
 from etl_assets.payroll.wording import Language, Words
 from etl_assets.project import Project
 from etl_assets.quality.coverage import coverage, known_halls
+from etl_assets.quality.cutoff import cutoffs
 from etl_assets.settings import Hall
 from etl_assets.tables.spec import DerivedTable, OdsTable, Table
 from etl_assets.warehouse import ledger, verdicts
@@ -17,6 +18,7 @@ from etl_assets.warehouse.connection import Connection, scalar
 from etl_assets.warehouse.verdicts import CheckResult
 
 PAYSLIPS = "dws_assistant_salary_calc"
+NAMES = "dim_assistant"
 
 ReasonKind = Literal[
     "unfinished",
@@ -24,6 +26,7 @@ ReasonKind = Literal[
     "disabled",
     "not_loaded",
     "owed",
+    "unnamed",
     "unverified",
     "differs",
     "set_aside",
@@ -155,6 +158,7 @@ def _reasons(
     found = [
         *(_incomplete(connection, project, hall, days) if hall else [Reason("not_configured")]),
         *_owed(connection, project, site_id, days),
+        *_unnamed(connection, project, site_id, days),
         *failed_checks(connection, project, site_id, days),
         *_unpayable(connection, site_id, month),
     ]
@@ -202,6 +206,21 @@ def _owed(
     owed = ledger.owed(connection)
     if any(days & reach for table in pay_tables(project) for days in owed.get(table.name, ())):
         yield Reason("owed")
+
+
+def _unnamed(
+    connection: Connection, project: Project, site_id: int, month: DayRange
+) -> Iterator[Reason]:
+    """A closed payslip keeps its name for good. One that the API has no name for need not wait."""
+    query = f"""
+        select count(*) from billiards_dws.{PAYSLIPS}
+        where site_id = $1 and salary_month = $2
+            and assistant_id not in (select assistant_id from billiards_dwd.{NAMES})
+    """
+    if scalar(connection, query, site_id, month.first):
+        names = cutoffs(connection, project.settings, project.catalog)[NAMES]
+        if names.owed or any(gap & month for gap in names.gaps):
+            yield Reason("unnamed")
 
 
 def _unpayable(connection: Connection, site_id: int, month: date) -> Iterator[Reason]:

@@ -26,7 +26,10 @@ from etl_assets.payroll.parts import (
 from etl_assets.payroll.standing import PAYSLIPS, Standing
 from etl_assets.project import Project
 from etl_assets.tables.catalog import SHIPPED_TABLES
+from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse.connection import Connection
+
+FORMULAS = "dws_assistant_salary_earned"
 
 Part = TypeVar("Part")
 
@@ -116,12 +119,20 @@ def snapshot(connection: Connection) -> Iterator[None]:
 
 
 def require_shipped_payslips(project: Project) -> None:
-    file = project.catalog[PAYSLIPS].file
-    if not file.is_relative_to(SHIPPED_TABLES):
-        raise UsageError(
-            f"{file} replaces the table that carries corrections, so they would be wrong. Pay "
-            "formulas are in dws_assistant_salary_earned: give your file that name, or remove it."
-        )
+    table = project.catalog.of(DerivedTable)[PAYSLIPS]
+    if table.file.is_relative_to(SHIPPED_TABLES):
+        return
+    # A copy from before months could be closed has the formulas, and reads no earnings.
+    step = (
+        f"Remove it, and make your changes in the file that `etl table copy {FORMULAS}` writes."
+        if FORMULAS in table.inputs
+        else f"Rename it to {table.file.with_stem(FORMULAS).name}, and change nothing in it."
+    )
+    raise UsageError(
+        f"{table.file} replaces the table that carries corrections, so they would be wrong. "
+        f"Pay formulas belong in {FORMULAS}.\n"
+        f"  1. {step}\n  2. Run `etl init`, then `etl run --layer dws`."
+    )
 
 
 def _bears_on(row: RuleRow, payslip: Payslip, services: list[Service]) -> bool:

@@ -48,7 +48,8 @@ PAYOUTS = """
 PAYSLIP_COLUMNS = """
     site_id, assistant_id, nickname, base_seconds, bonus_seconds, effective_seconds, hours_rank,
     tier_name, recharge_commission, reward_amount, fine_amount, gross_salary, correction_amount,
-    total_pay
+    total_pay, net_pay, net_pay - total_pay as debt_change,
+    debt_before + net_pay - total_pay as debt_after
 """
 # A closed month shows what was paid. Names are the newest, so they outlive a person's deletion.
 PAYSLIPS = f"""

@@ -28,17 +28,14 @@ from etl_assets.reports.workbook_sheet import Sheet, narrowest_widths, sheet_nam
 from etl_assets.warehouse.connection import Connection
 
 AMOUNTS = (*EARNINGS, "gross_salary", "correction_amount", "total_pay")
-SUMMARY = (
-    "nickname",
-    "job_num",
-    "assistant_id",
-    "effective_hours",
-    "tier_name",
-    "hours_rank",
-    *AMOUNTS,
-)
+# In the summary only when someone's net pay is not their total.
+DEBT_AMOUNTS = ("debt_change", "net_pay")
+FACTS = ("nickname", "job_num", "assistant_id", "effective_hours", "tier_name", "hours_rank")
 # Two decimals would show 119:59:59 as 120.00 hours, beside the tier that is below 120.
-SUMMARY_FORMATS = ["0.0000" if name == "effective_hours" else style.MONEY for name in SUMMARY]
+SUMMARY_FORMATS = [
+    "0.0000" if name == "effective_hours" else style.MONEY
+    for name in (*FACTS, *AMOUNTS, *DEBT_AMOUNTS)
+]
 PAYSLIP_WIDTHS = (20, 19, 19, 7, 12, 19, 16)
 # How many of those columns each cell of a section takes, where that is not one each.
 SPANS = {"lines": (1, 5, 1), "rules": (1, 5, 1), "imports": (1, 2, 1, 1, 1, 1)}
@@ -65,9 +62,11 @@ def write_workbook(
 
 
 def _write_summary(book: Any, title: str, payrolls: list[HallPayroll], words: Words) -> None:
-    headings = [words.term(name) for name in SUMMARY]
-    overall = _total_row(words("all_halls"), payrolls, words)
-    rows = [_summary_row(payslip, words) for payroll in payrolls for payslip in payroll.payslips]
+    payslips = [payslip for payroll in payrolls for payslip in payroll.payslips]
+    names = AMOUNTS + (DEBT_AMOUNTS if any(payslip.debt_change for payslip in payslips) else ())
+    headings = [words.term(name) for name in (*FACTS, *names)]
+    overall = _total_row(words("all_halls"), payslips, names, words)
+    rows = [_summary_row(payslip, names, words) for payslip in payslips]
     sheet = Sheet(book, words("summary"), narrowest_widths(headings, [*rows, overall]))
     sheet.page.set_landscape()
     # Every printed page has these two rows.
@@ -82,16 +81,17 @@ def _write_summary(book: Any, title: str, payrolls: list[HallPayroll], words: Wo
         sheet.line(payroll.standing.hall_name(words.language), style.SUBTITLE)
         _write_standing(sheet, payroll.standing, words)
         for payslip in payroll.payslips:
-            sheet.row(_summary_row(payslip, words), style.CELL, (), SUMMARY_FORMATS)
+            sheet.row(_summary_row(payslip, names, words), style.CELL, (), SUMMARY_FORMATS)
             _write_warning(sheet, payslip, words)
-        sheet.row(_total_row(words("total"), [payroll], words), style.TOTAL, (), SUMMARY_FORMATS)
+        total = _total_row(words("total"), payroll.payslips, names, words)
+        sheet.row(total, style.TOTAL, (), SUMMARY_FORMATS)
         sheet.gap()
     if len(payrolls) > 1:
         sheet.row(overall, style.TOTAL, (), SUMMARY_FORMATS)
 
 
-def _summary_row(payslip: Payslip, words: Words) -> list[Value]:
-    amounts = (signed_amount(payslip, name) for name in AMOUNTS)
+def _summary_row(payslip: Payslip, names: Sequence[str], words: Words) -> list[Value]:
+    amounts = (signed_amount(payslip, name) for name in names)
     return [
         assistant_name(payslip),
         payslip.job_num,
@@ -103,16 +103,16 @@ def _summary_row(payslip: Payslip, words: Words) -> list[Value]:
     ]
 
 
-def _total_row(label: str, payrolls: Sequence[HallPayroll], words: Words) -> list[Value]:
-    payslips = [payslip for payroll in payrolls for payslip in payroll.payslips]
-
+def _total_row(
+    label: str, payslips: Sequence[Payslip], names: Sequence[str], words: Words
+) -> list[Value]:
     def total(name: str) -> Value:
         """A total that left out a withheld payslip would pass for the whole."""
         amounts = [signed_amount(payslip, name) for payslip in payslips]
         return words("withheld") if None in amounts else sum(filter(None, amounts), Decimal(0))
 
     hours = _hours(sum(payslip.effective_seconds for payslip in payslips))
-    return [label, None, None, hours, None, None, *map(total, AMOUNTS)]
+    return [label, None, None, hours, None, None, *map(total, names)]
 
 
 def _write_payslip(

@@ -27,10 +27,12 @@ def quiet_hall(halls=1):
 
 
 class MonthEnd(PayrollHall):
-    def __init__(self, rig, own_rules=PAY_RULES):
+    def __init__(self, rig, own_rules=PAY_RULES, *, with_names=True):
         super().__init__(rig)
         for name in own_rules:
             self.adopt(name)
+        if with_names:
+            self.load_names()
 
     @property
     def project(self):

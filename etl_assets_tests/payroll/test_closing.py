@@ -12,7 +12,7 @@ from etl_assets.payroll import closing
 from etl_assets.payroll.closing import close_month
 from etl_assets.tables.spec import ClosedTable
 from etl_assets.warehouse.connection import connect
-from etl_assets_tests.payroll.month_end import MAY, SPRING, MonthEnd, quiet_hall
+from etl_assets_tests.payroll.month_end import MAY, SPRING, STAFF, MonthEnd, quiet_hall
 from etl_assets_tests.sql.payroll_hall import APRIL, FEBRUARY, MARCH, SERVICES
 
 TENTH = date(2026, 3, 10)
@@ -69,6 +69,24 @@ def test_each_doubt_is_refused_with_its_remedy_until_it_is_put_right(hall):
     assert hall.close(MARCH) == [rig.site_id]
     assert hall.paid(MARCH) == {1: 10 * 70 + 1000}
     assert [standing.state for standing in hall.standing(MARCH)] == ["closed"]
+
+
+def test_names_are_waited_for_unless_the_api_has_none(make_rig):
+    hall = MonthEnd(make_rig(quiet_hall(), disabled_tables=STAFF), with_names=False)
+    hall.hire(1, "小雨", "007")
+    hall.serve(1, MARCH, 1)
+    hall.serve(2, MARCH, 1)
+    hall.run()
+    hall.rig.build("dim_assistant")
+    assert [standing.state for standing in hall.standing(MARCH)] == ["final"]
+
+    del hall.rig.variables["disabled_tables"]
+    assert_refused(hall, MARCH, "names are not loaded", "`etl run`")
+    hall.rig.load(STAFF, days=SPRING)
+    assert_refused(hall, MARCH, "names are not loaded")
+    hall.rig.build("dim_assistant")
+    hall.close(MARCH)
+    assert hall.paid(MARCH, "nickname") == {1: "小雨", 2: None}
 
 
 def test_a_month_closes_once_and_none_can_be_skipped(hall):
@@ -157,7 +175,7 @@ def test_a_halls_own_formula_is_what_it_pays_and_corrects_by(make_rig, tmp_path)
     hall.rig.init()
     hall.serve(1, MARCH, 1)
     hall.run()
-    with pytest.raises(UsageError, match="give your file that name"):
+    with pytest.raises(UsageError, match=r"Rename it to dws_assistant_salary_earned\.sql"):
         hall.close(MARCH)
 
     own.rename(own.with_stem("dws_assistant_salary_earned"))
@@ -173,3 +191,8 @@ def test_a_halls_own_formula_is_what_it_pays_and_corrects_by(make_rig, tmp_path)
     hall.rig.init()
     hall.catch_up()
     assert_refused(hall, APRIL, "lines do not add up")
+
+    own.write_text(hall.rig.catalog["dws_assistant_salary_calc"].text)
+    hall.rig.init()
+    with pytest.raises(UsageError, match=r"Remove it.*etl table copy"):
+        hall.close(APRIL)

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from etl_assets.days import DayRange, month_end
 from etl_assets.payroll.corrections import UnpaidCorrections, unpaid_corrections
 from etl_assets_tests.payroll.month_end import JUNE, MAY
 from etl_assets_tests.sql import payroll_oracle as oracle
@@ -44,6 +45,31 @@ def test_a_change_that_reverts_is_carried_only_if_a_payslip_closed_in_between(ha
     hall.rig.build()
     profit = "select stat_month, gross_salary from billiards_dws.dws_finance_monthly_profit"
     assert dict(hall.rig.connection.execute(profit)) == {MARCH: 1700, APRIL: 1070, MAY: 0}
+
+
+def test_an_overpayment_larger_than_the_next_pay_is_taken_from_the_pay_after(hall):
+    stays, leaves = (hall.serve(who, MARCH, 40) for who in (1, 2))
+    hall.serve(3, MARCH, 50)
+    for month, hours in ((APRIL, 1), (MAY, 2), (JUNE, 30)):
+        hall.serve(1, month, hours)
+    hall.run(DayRange(MARCH, month_end(JUNE)))
+    hall.close(MARCH)
+    for service in (stays, leaves):
+        hall.rig.sim.change(SERVICES, service, is_trash=1)
+    hall.catch_up()
+
+    hall.close(APRIL)
+    assert hall.paid(APRIL) == {1: 1070 - 3400, 2: -3400}
+    assert hall.paid(APRIL, "net_pay") == {1: 0, 2: 0}
+    hall.close(MAY)
+    assert hall.paid(MAY, "net_pay") == {1: 0}
+
+    # The one who left had earned March's pay after all, and must not be handed it twice.
+    hall.rig.sim.change(SERVICES, leaves, is_trash=0)
+    hall.catch_up()
+    hall.close(JUNE)
+    assert hall.paid(JUNE) == {1: 3100, 2: 3400}
+    assert hall.paid(JUNE, "net_pay") == {1: 1070 + 1140 + 3100 - 3400, 2: 0}
 
 
 def test_pay_that_can_no_longer_be_known_is_held_and_delays_no_wages(hall):

@@ -4,6 +4,7 @@ from datetime import date
 
 from etl_assets.days import DayRange
 from etl_assets.payroll.closing import close_month
+from etl_assets_tests.payroll.month_end import STAFF
 from etl_assets_tests.reports.page_halls import (
     FEBRUARY,
     MARCH,
@@ -29,7 +30,9 @@ def test_a_closed_month_says_what_was_paid_and_the_next_carries_the_difference(m
     hall, day = PayrollHall(rig), date(2026, 2, 10)
     hall.serve(1, day, 10)
     mistake = hall.serve(1, day, 2)
-    hall.serve(1, MARCH, 5)
+    hall.serve(1, MARCH, 1)
+    hall.serve(2, MARCH, 5)
+    rig.load(STAFF, days=DayRange(day, day))
     hall.run()
     close_month(rig.connection, project(rig), FEBRUARY)
     rig.sim.change(SERVICES, mistake, is_trash=1)
@@ -41,5 +44,6 @@ def test_a_closed_month_says_what_was_paid_and_the_next_carries_the_difference(m
     assert texts(february, "tr[@data-assistant]/td") == ["12.0", "0.0", "12.0", "Flat", "960.00"]
     assert figure(february, "operating_profit") == -10 * 80
     assert "changed to 800.00" in texts(february, "*[@data-changed]")[0]
-    lines = ("pay_for_month", "correction_amount", "to_pay")
-    assert [figure(march, line) for line in lines] == [5 * 80, -2 * 80, 3 * 80]
+    lines = ("pay_for_month", "correction_amount", "debt_change", "to_pay")
+    assert [figure(march, line) for line in lines] == [6 * 80, -2 * 80, 80, 5 * 80]
+    assert "owes 80.00" in texts(march, "td[@data-pay]")[1]

@@ -132,6 +132,25 @@ def test_what_may_not_be_paid_from_is_marked_on_every_sheet(hall):
     assert totals == [70 + 1000, "Withheld"]
 
 
+def test_a_negative_total_pays_nothing_and_takes_nothing_from_colleagues(make_rig):
+    hall = MonthEnd(make_rig(quiet_hall()))
+    mistake = hall.serve(1, MARCH, 10)
+    hall.serve(2, APRIL, 1)
+    hall.serve(1, MAY, 20)
+    hall.run()
+    hall.close(MARCH)
+    hall.rig.sim.change(SERVICES, mistake, is_trash=1)
+    hall.catch_up()
+    hall.close(APRIL)
+
+    summary = read(hall, APRIL)["Summary"]
+    assert summary[1][-3:] == ["Total pay", "Debt carried", "Net pay"]
+    assert row_of(summary, "Total")[-3:] == [1070 - 1700, 1700, 1070]
+    assert "still owes the hall 1,700.00" in str(summary)
+    may = read(hall, MAY)["1 1"]
+    assert [row_of(may, line)[-1] for line in summary[1][-3:]] == [2400, -1700, 700]
+
+
 def test_example_rules_are_marked(rig):
     rig.seed_example()
     hall = MonthEnd(rig, own_rules=())

@@ -11,7 +11,7 @@ grain = "month"
 dws_assistant_salary_earned = "month"
 dws_assistant_salary_correction = "later"
 closed_payroll = "later"
-closed_payslip = "month"
+closed_payslip = "later"
 
 [checks.nothing_is_withheld]
 about = "payslips are withheld; see withheld_reason, and load missing pay rules with etl seed"
@@ -48,7 +48,7 @@ next_to_close as (
 
 -- No month is in both branches: one has the closed months, and the other the month after them.
 carried as (
-    select site_id, assistant_id, salary_month, correction_amount, total_pay as total_paid
+    select site_id, assistant_id, salary_month, correction_amount, total_pay as closed_total
     from billiards_dws.closed_payslip
     union all
     select site_id, correction.assistant_id, due.salary_month, sum(correction.unpaid_amount), null
@@ -56,6 +56,18 @@ carried as (
     inner join next_to_close as due using (site_id)
     where correction.unpaid_amount <> 0
     group by site_id, correction.assistant_id, due.salary_month
+),
+
+-- Nobody can be paid less than nothing. What a negative total could not take is owed until later
+-- pay covers it.
+owing as (
+    select site_id, assistant_id, salary_month, debt_before
+    from billiards_dws.closed_payslip
+    union all
+    select site_id, paid.assistant_id, due.salary_month, sum(paid.net_pay - paid.total_pay)
+    from billiards_dws.closed_payslip as paid
+    inner join next_to_close as due using (site_id)
+    group by site_id, paid.assistant_id, due.salary_month
 ),
 
 payslip as (
@@ -68,7 +80,18 @@ payslip as (
         ) as is_closed
     from earned
     full join carried using (site_id, assistant_id, salary_month)
+    left join owing using (site_id, assistant_id, salary_month)
     where salary_month between :first_day and :last_day
+),
+
+totalled as (
+    select
+        *,
+        case
+            when is_closed then coalesce(closed_total, 0)
+            else coalesce(gross_salary, no_pay) + coalesce(correction_amount, 0)
+        end as payslip_total
+    from payslip
 )
 
 select
@@ -96,10 +119,11 @@ select
     coalesce(fine_amount, 0)::numeric(18, 2) as fine_amount,  -- Imported fines.
     coalesce(gross_salary, no_pay)::numeric(18, 2) as gross_salary,  -- Course pay, bonuses, commissions and rewards, less fines. NULL when withheld.
     coalesce(correction_amount, 0)::numeric(18, 2) as correction_amount,  -- Corrections of closed months that this payslip carries.
+    payslip_total::numeric(18, 2) as total_pay,  -- Gross salary and corrections, NULL when withheld. Once closed, as it was then.
+    coalesce(debt_before, 0)::numeric(18, 2) as debt_before,  -- Still owed to the hall from the negative totals of closed months.
     (case
-        when is_closed then coalesce(total_paid, 0)
-        else coalesce(gross_salary, no_pay) + coalesce(correction_amount, 0)
-    end)::numeric(18, 2) as total_pay,  -- To pay: gross salary and corrections, NULL when withheld. Once closed, what was paid.
+        when payslip_total is not null then greatest(payslip_total - coalesce(debt_before, 0), 0)
+    end)::numeric(18, 2) as net_pay,  -- To hand over: the total less that debt, and never negative. NULL when withheld. Once closed, what was paid.
     is_closed::boolean as is_closed,  -- The month is closed for this hall.
     vacation_days::integer as vacation_days,  -- Days off earned for the next month. NULL when unlimited or withheld.
     vacation_unlimited::boolean as vacation_unlimited,  -- The tier sets no limit on days off. NULL when withheld or with no tier.
@@ -109,4 +133,4 @@ select
     coalesce(is_example, false)::boolean as is_example,  -- It rests on shipped example rules, so do not pay from it.
     coalesce(is_rank_bonus_in_doubt, false)::boolean as is_rank_bonus_in_doubt,  -- Another assistant's uncertain time could change the rank bonus.
     withheld_reason::text as withheld_reason  -- Why the pay is NULL. NULL when it is not withheld.
-from payslip
+from totalled
