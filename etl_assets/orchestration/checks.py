@@ -16,6 +16,7 @@ from etl_assets.orchestration.check_results import (
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.naming import check_key, days_of, partitions
 from etl_assets.orchestration.resources import as_failure
+from etl_assets.profiling.drift import check_field_drift
 from etl_assets.project import Project
 from etl_assets.quality.api_check import check_against_api
 from etl_assets.quality.count_check import check_counts
@@ -108,6 +109,7 @@ def _compare(
     else:
         source = ApiSource(context.resources.feiqiu, table, days, halls)
         check_against_api(connection, source, settings.calendar)
+    check_field_drift(connection, table, days, settings.calendar)
 
 
 def _about(table: Table) -> str:
