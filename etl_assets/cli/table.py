@@ -12,9 +12,9 @@ app = typer.Typer(help="Work with tables' files.", no_args_is_help=True)
 
 @app.command()
 def copy(name: Annotated[str, typer.Argument(metavar="TABLE")], _env: Env = None) -> None:
-    """Put an editable copy of a table's file in ETL_TABLES_DIR, where it replaces ours."""
+    """Put an editable copy of a table's file and examples in ETL_TABLES_DIR, to replace ours."""
     from etl_assets.settings import load_settings
-    from etl_assets.tables.catalog import USER_FOLDERS, load_catalog
+    from etl_assets.tables.catalog import EXAMPLES_SUFFIX, USER_FOLDERS, load_catalog
 
     folder = load_settings().etl_tables_dir
     if folder is None:
@@ -28,3 +28,9 @@ def copy(name: Annotated[str, typer.Argument(metavar="TABLE")], _env: Env = None
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(original.read_bytes())
     typer.echo(f"Edit {target}, then run `etl init`.")
+    examples, own = (path.with_suffix(EXAMPLES_SUFFIX) for path in (original, target))
+    if examples.exists() and own.exists():
+        typer.echo(f"{own} is kept as it is. Our examples are in {examples}.")
+    elif examples.exists():
+        own.write_bytes(examples.read_bytes())
+        typer.echo(f"Its examples are in {own}. `etl test {name}` runs them.")

@@ -25,6 +25,8 @@ from etl_assets.tables.table_file import NAME_PATTERN, TableFile, TableFileError
 
 SHIPPED_TABLES = Path(str(files("etl_assets.sql")))
 USER_FOLDERS = ("ods", "dwd", "dws")
+# Beside a table's file, in place of its suffix: the examples that `etl test` runs.
+EXAMPLES_SUFFIX = ".test.toml"
 # Per folder: the suffixes of table files, the pattern that names must fit, and that rule in words.
 NAMING = {
     "ods": (
@@ -97,12 +99,16 @@ def load_catalog(user_tables: Path | None = None) -> Catalog:
     return Catalog({**sources, **{name: derived[name] for name in _build_order(derived)}})
 
 
+def is_examples_file(path: Path) -> bool:
+    return path.name.lower().endswith(EXAMPLES_SUFFIX)
+
+
 def _files(root: Path, folder: str) -> dict[str, TableFile]:
     suffixes, pattern, rule = NAMING[folder]
     found: dict[str, TableFile] = {}
     # A leading dot, underscore or tilde marks editors' own files and Python's.
     for path in sorted((root / folder).glob("[!._~]*")):
-        if path.suffix.lower() not in (".toml", ".sql", ".py"):
+        if path.suffix.lower() not in (".toml", ".sql", ".py") or is_examples_file(path):
             continue
         if path.suffix not in suffixes:
             raise TableFileError(path, 1, f"files in {folder}/ end in {' or '.join(suffixes)}.")
