@@ -19,6 +19,7 @@ REPOSITORY = {
     "repositoryLocationName": "etl_assets.definitions",
 }
 PATIENCE = 240
+LAUNCHED = "... on LaunchRunSuccess { run { id } } ... on Error { message }"
 
 
 def recent_days(count):
@@ -31,7 +32,7 @@ def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(1)
+        time.sleep(0.5)
     return value
 
 
@@ -71,6 +72,36 @@ class Daemon:
             "{ runsOrError { ... on Runs { results { id status jobName tags { key value } } } } }"
         )
         return self.graphql(query)["results"]
+
+    def launch(self, job, config=None, tags=None, tables=None):
+        """As the launchpad does. Returns the run's id."""
+        selector = REPOSITORY | {"jobName": job}
+        if tables:
+            selector["assetSelection"] = [{"path": path} for path in tables]
+            selector["assetCheckSelection"] = []
+        listed = [{"key": key, "value": value} for key, value in (tags or {}).items()]
+        launched = self.graphql(
+            "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) {"
+            + LAUNCHED
+            + "... on RunConfigValidationInvalid { errors { message } } } }",
+            p={
+                "selector": selector,
+                "runConfigData": config or {},
+                "executionMetadata": {"tags": listed},
+            },
+        )
+        assert "run" in launched, launched
+        return launched["run"]["id"]
+
+    def reexecute_from_failure(self, run_id):
+        launched = self.graphql(
+            "mutation($p: ReexecutionParams!) { launchRunReexecution(reexecutionParams: $p) {"
+            + LAUNCHED
+            + "} }",
+            p={"parentRunId": run_id, "strategy": "FROM_ASSET_FAILURE"},
+        )
+        assert "run" in launched, launched
+        return launched["run"]["id"]
 
     def sensor_says(self):
         found = self.graphql(

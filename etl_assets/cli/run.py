@@ -9,6 +9,7 @@ from etl_assets.cli.options import LayerName
 from etl_assets.errors import UsageError
 
 if TYPE_CHECKING:
+    from etl_assets.operations.runs import Run
     from etl_assets.project import Project
 
 
@@ -22,6 +23,9 @@ def run(
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Build DWD or DWS tables again, for every day.")
     ] = False,
+    resume: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Do what that run left undone, and no more.")
+    ] = None,
     accept_deletes: options.AcceptDeletes = False,
     _env: options.Env = None,
     _dsn: options.PgDsn = None,
@@ -29,11 +33,17 @@ def run(
     _halls: options.StoreId = None,
 ) -> None:
     """Load and build some days, and all that is owed. By default, the last closed day."""
+    if resume is not None and (start or end or tables or layers or rebuild):
+        raise UsageError("--resume takes its days and tables from the run that it resumes.")
     project = options.load_project()
     from etl_assets.cli.run_display import run_with_display
     from etl_assets.tables.spec import OdsTable
     from etl_assets.warehouse.schema import open_warehouse
 
+    earlier = None
+    if resume is not None:
+        earlier, tables = _left_undone(project, resume)
+        start, end = earlier.first_day, earlier.last_day
     days = options.chosen_days(project.settings, start, end)
     if rebuild and not tables and not layers:
         layers = [LayerName.DWD, LayerName.DWS]
@@ -45,8 +55,30 @@ def run(
             pass
     if project.catalog.of(OdsTable).keys() & set(names):
         project.settings.require_api()
-    if not run_with_display(project, names, days, accept_deletes=accept_deletes):
+    if not run_with_display(project, names, days, accept_deletes=accept_deletes, resumes=earlier):
         raise typer.Exit(1)
+
+
+def _left_undone(project: "Project", run_id: str) -> tuple["Run", list[str]]:
+    from etl_assets.operations.resume import tables_left
+    from etl_assets.operations.runs import find_run, is_alive
+    from etl_assets.warehouse.schema import open_warehouse
+
+    with open_warehouse(project) as connection:
+        earlier = find_run(connection, run_id)
+        if is_alive(connection, earlier.run_id):
+            raise UsageError(f"Run {run_id} is still under way.")
+        left = tables_left(connection, earlier)
+    if not earlier.loads or not earlier.days:
+        instead = f" To repeat it: {earlier.resume}" if earlier.resume else ""
+        raise UsageError(f"Run {run_id} is not a load that can be resumed.{instead}")
+    # A table may have been disabled since, to get past it.
+    names = [name for name in chosen_tables(project, [], []) if name in left]
+    if not names:
+        checks = f" To check them: etl check --start {earlier.first_day} --end {earlier.last_day}"
+        typer.echo(f"Run {run_id} left no table undone.{checks if earlier.checks else ''}")
+        raise typer.Exit
+    return earlier, names
 
 
 def chosen_tables(project: "Project", names: list[str], layers: list[LayerName]) -> list[str]:

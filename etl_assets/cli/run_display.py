@@ -4,7 +4,8 @@ import time
 
 from etl_assets.cli.terminal import err, out, print_grid, print_troubles, progress_bar
 from etl_assets.days import DayRange
-from etl_assets.orchestration.launch import RunReport, launcher
+from etl_assets.operations.runs import Run
+from etl_assets.orchestration.launch import LoadReport, launcher
 from etl_assets.project import Project
 from etl_assets.warehouse.ods_load import LoadPolicy
 from etl_assets.warehouse.row_counts import silent_halls
@@ -13,12 +14,21 @@ COUNTS = ("fetched", "added", "changed", "deleted", "set_aside", "held_back")
 
 
 def run_with_display(
-    project: Project, names: list[str], days: DayRange, *, accept_deletes: bool = False
+    project: Project,
+    names: list[str],
+    days: DayRange,
+    *,
+    accept_deletes: bool = False,
+    resumes: Run | None = None,
 ) -> bool:
     """Returns whether all is well."""
     began = time.monotonic()
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:
-        report = jobs.load(names, days, LoadPolicy(accept_deletes))
+        if resumes:
+            policy = LoadPolicy(accept_deletes or resumes.accept_deletes, resumes.missing_only)
+            report = jobs.load(names, days, policy, resumes.site_ids, resumes.run_id)
+        else:
+            report = jobs.load(names, days, LoadPolicy(accept_deletes))
         has_read = any(table.name in report.tallies for table in project.entities)
         silent = silent_halls(jobs.connection, project) if has_read and not report.errors else []
     _print_tallies(names, report)
@@ -27,6 +37,8 @@ def run_with_display(
         err.print(f"Warning: hall {site_id} has never returned a record. Check STORE_ID.")
     if report.skipped:
         err.print(f"Not run as a result: {len(report.skipped)} tables. They keep what they owe.")
+    if report.failures:
+        err.print(f"To resume: {report.failures[0].resume}")
     is_well = not is_troubled and not report.skipped
     seconds = time.monotonic() - began
     outcome = "Done" if is_well else "Not all is well"
@@ -34,7 +46,7 @@ def run_with_display(
     return is_well
 
 
-def _print_tallies(names: list[str], report: RunReport) -> None:
+def _print_tallies(names: list[str], report: LoadReport) -> None:
     tallies = {
         name: report.tallies[name]
         for name in names

@@ -23,19 +23,28 @@ def up(
 ) -> None:
     """Serve the Dagster UI and run its daemon, until Ctrl-C."""
     project = load_project()
+    from etl_assets.orchestration.upkeep import attended
     from etl_assets.warehouse.schema import open_warehouse
 
     project.settings.require_api()
-    with open_warehouse(project):
+    with attended(project), open_warehouse(project):
         pass
     serve_until_stopped(project.settings, port)
 
 
 def serve_until_stopped(settings: "Settings", port: int) -> None:
     from etl_assets.orchestration.instance import dagster_home
-    from etl_assets.orchestration.server import HOST, serving
+    from etl_assets.orchestration.server import HOST, require_free_port, serving
+    from etl_assets.orchestration.upkeep import attend_while_running, taking_over
+    from etl_assets.project import Project
 
-    with suppress(KeyboardInterrupt), serving(settings, port) as process:
+    require_free_port(port)
+    project = Project.load(settings)
+    with (
+        suppress(KeyboardInterrupt),
+        taking_over(project) as instance,
+        serving(settings, port) as process,
+    ):
         typer.echo(f"The UI is at http://{HOST}:{port}/asset-groups. Ctrl-C stops it.")
-        process.wait()
+        attend_while_running(project, instance, process)
         raise EtlError(f"Dagster stopped by itself. See {dagster_home(settings) / 'server.log'}.")

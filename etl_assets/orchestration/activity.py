@@ -4,10 +4,17 @@ import time
 
 import dagster as dg
 
+from etl_assets.operations.failures import KILLED
+from etl_assets.operations.runs import is_alive
 from etl_assets.orchestration import tags
-from etl_assets.orchestration.dagster_internals import has_unfinished_backfill, mark_failed
-from etl_assets.orchestration.jobs import CHECK_JOB, TICKET_JOB
-from etl_assets.warehouse.connection import Connection, scalar
+from etl_assets.orchestration.dagster_internals import (
+    cancel_backfills,
+    has_unfinished_backfill,
+    mark_canceled,
+    mark_failed,
+)
+from etl_assets.orchestration.jobs import JOBS_THAT_CHANGE_NO_FIGURE
+from etl_assets.warehouse.connection import Connection
 
 Status = dg.DagsterRunStatus
 UNFINISHED = [Status.QUEUED, Status.STARTING, Status.STARTED, Status.CANCELING]
@@ -27,13 +34,13 @@ def unfinished_runs(instance: dg.DagsterInstance, connection: Connection) -> lis
     for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
         run = record.dagster_run
         has_connected = time.time() - (record.start_time or time.time()) > SECONDS_TO_CONNECT
-        if not has_connected or _is_alive(connection, run.run_id):
+        if not has_connected or is_alive(connection, run.run_id):
             runs.append(run)
             continue
         time.sleep(SECONDS_TO_END)
         latest = instance.get_run_by_id(run.run_id)
         if latest and not latest.is_finished:
-            mark_failed(instance, latest, "The run's process is gone: it was killed, or crashed.")
+            mark_failed(instance, latest, KILLED)
     return runs
 
 
@@ -41,11 +48,14 @@ def is_writing(instance: dg.DagsterInstance, connection: Connection) -> bool:
     """Whether any run or backfill is yet to write something that a figure depends on."""
     runs = unfinished_runs(instance, connection)
     return has_unfinished_backfill(instance) or any(
-        run.job_name not in (CHECK_JOB, TICKET_JOB) and not tags.is_set(run, tags.ONLY_TICKETS_LEFT)
+        run.job_name not in JOBS_THAT_CHANGE_NO_FIGURE
+        and not tags.is_set(run, tags.ONLY_TICKETS_LEFT)
         for run in runs
     )
 
 
-def _is_alive(connection: Connection, run_id: str) -> bool:
-    query = "select not pg_try_advisory_xact_lock(hashtextextended($1, 0))"
-    return bool(scalar(connection, query, run_id))
+def clear_the_queue(instance: dg.DagsterInstance) -> None:
+    """For a daemon that is about to start. What is still due, the schedules will ask for again."""
+    cancel_backfills(instance)
+    for run in instance.get_runs(dg.RunsFilter(statuses=[Status.QUEUED, Status.STARTING])):
+        mark_canceled(instance, run, "It had not started when `etl up` last stopped.")

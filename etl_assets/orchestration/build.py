@@ -5,6 +5,7 @@ import dagster as dg
 from etl_assets.orchestration.assets import build_assets
 from etl_assets.orchestration.backup_job import backup_definitions
 from etl_assets.orchestration.checks import build_checks
+from etl_assets.orchestration.command_jobs import command_jobs
 from etl_assets.orchestration.dagster_internals import prepare_process
 from etl_assets.orchestration.ingest_job import ingest_job
 from etl_assets.orchestration.io_manager import Progress, build_io_manager
@@ -18,7 +19,7 @@ from etl_assets.project import Project
 def build_definitions(project: Project) -> dg.Definitions:
     jobs = all_jobs(project)
     automation = dg.Definitions(
-        jobs=[*jobs.values(), ingest_job(project)],
+        jobs=[*jobs.values(), ingest_job(project), *command_jobs(project)],
         schedules=build_schedules(project, jobs),
         sensors=[build_sensor(project)],
     )
@@ -26,13 +27,17 @@ def build_definitions(project: Project) -> dg.Definitions:
 
 
 def table_definitions(
-    project: Project, progress: Progress = lambda _table, _tally: None
+    project: Project,
+    progress: Progress = lambda _table, _tally: None,
+    *,
+    is_schema_applied: bool = False,
 ) -> dg.Definitions:
     prepare_process()
+    resources = build_resources(project, is_schema_applied=is_schema_applied, has_options=True)
     return dg.Definitions(
         assets=build_assets(project),
         asset_checks=build_checks(project, progress),
-        resources={**build_resources(project), "io_manager": build_io_manager(project, progress)},
+        resources={**resources, "io_manager": build_io_manager(project, progress)},
         # A process per step would cost a second each, and Postgres does the heavy work anyway.
         executor=dg.in_process_executor,
     )

@@ -19,9 +19,13 @@ retention:
   sensor:
     purge_after_days:
       skipped: 1
+      failure: 7
+      success: 7
   schedule:
     purge_after_days:
       skipped: 7
+      failure: 7
+      success: 7
 python_logs:
   # For server.log only. The event log has every step regardless.
   python_log_level: WARNING

@@ -1,9 +1,11 @@
 """Every use of Dagster that its public API does not cover. Each one has a test."""
 
 import os
+import time
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import dagster as dg
@@ -15,6 +17,7 @@ from dagster._core.events import DagsterEventBatchMetadata, StepMaterializationD
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
 
 from etl_assets.days import DayRange
+from etl_assets.warehouse.connection import Connection
 
 # Without these, Dagster writes two events per asset and day, each on a new connection, and takes
 # longer over a backfill's bookkeeping than the backfill takes.
@@ -22,6 +25,74 @@ EVENT_SWITCHES = {
     "DAGSTER_EVENT_BATCH_SIZE": "1000",
     "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1",
 }
+RANGE_START = "dagster/asset_partition_range_start"
+RANGE_END = "dagster/asset_partition_range_end"
+FAILURE_PREFIX = f"{dg.Failure.__module__}.{dg.Failure.__name__}: "
+INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
+UNFINISHED_BACKFILLS = BulkActionsFilter(
+    statuses=[BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING]
+)
+
+UNRECORDED_ENDS = """
+    select run_id from dagster.runs as theirs left join etl_admin.run as ours using (run_id)
+    where theirs.status in ('SUCCESS', 'FAILURE', 'CANCELED') and ours.ended_at is null
+        and (ours.run_id is not null or update_timestamp > $1::timestamptz at time zone 'UTC')
+    order by theirs.id
+"""
+# Dagster's own `delete_run` would take the days that a run materialised away with it.
+PRUNING = [
+    """
+    delete from dagster.event_logs as event
+    where timestamp < $1 and not exists (
+        select from dagster.runs where run_id = event.run_id and update_timestamp >= $1
+    ) and (
+        asset_key is null
+        or dagster_event_type not in ('ASSET_MATERIALIZATION', 'ASSET_OBSERVATION')
+        or exists (
+            select from dagster.event_logs as newer
+            where (newer.asset_key, newer.dagster_event_type, coalesce(newer.partition, ''))
+                = (event.asset_key, event.dagster_event_type, coalesce(event.partition, ''))
+                and newer.id > event.id
+        )
+    )
+    """,
+    """
+    delete from dagster.asset_event_tags
+    where event_timestamp < $1 and not exists (select from dagster.event_logs where id = event_id)
+    """,
+    """
+    delete from dagster.asset_check_executions where create_timestamp < $1 and id not in (
+        select max(id) from dagster.asset_check_executions group by asset_key, check_name, partition
+    )
+    """,
+    # A check whose run is missing would be shown as under way for ever.
+    """
+    with gone as (
+        delete from dagster.runs as run
+        where update_timestamp < $1 and status in ('SUCCESS', 'FAILURE', 'CANCELED', 'NOT_STARTED')
+            and not exists (select from dagster.event_logs where run_id = run.run_id)
+            and not exists (select from dagster.asset_check_executions where run_id = run.run_id)
+        returning run_id
+    ),
+    used as (
+        select
+            unnest(array[snapshot_id, run_body::json ->> 'execution_plan_snapshot_id']) as id,
+            run_id in (select run_id from gone) as is_gone
+        from dagster.runs
+    )
+    delete from dagster.snapshots
+    where snapshot_id in (select id from used group by id having bool_and(is_gone))
+    """,
+    """
+    with gone as (
+        delete from dagster.bulk_actions
+        where timestamp < $1 and status not in ('REQUESTED', 'CANCELING', 'FAILING')
+            and not exists (select from dagster.runs where backfill_id = key)
+        returning key
+    )
+    delete from dagster.backfill_tags where backfill_id in (select key from gone)
+    """,
+]
 
 
 def prepare_process() -> None:
@@ -37,12 +108,48 @@ def reuse_connections(instance: dg.DagsterInstance) -> None:
     instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
 
 
+def days_in(run: dg.DagsterRun) -> DayRange | None:
+    day = run.tags.get("dagster/partition")
+    first, last = run.tags.get(RANGE_START, day), run.tags.get(RANGE_END, day)
+    return DayRange(date.fromisoformat(first), date.fromisoformat(last)) if first and last else None
+
+
+def launched_by(run: dg.DagsterRun) -> str:
+    for kind in ("schedule", "sensor"):
+        if name := run.tags.get(f"dagster/{kind}_name"):
+            return f"{kind} {name}"
+    return "UI" if run.remote_job_origin else "command"
+
+
+def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Sequence[str]:
+    if run.step_keys_to_execute or not run.execution_plan_snapshot_id:
+        return run.step_keys_to_execute or []
+    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
+    return plan.step_keys_to_execute
+
+
+class Said(NamedTuple):
+    text: str
+    metadata: dict[str, Any]
+    is_interruption: bool
+
+
+def failure_in(event: dg.DagsterEvent) -> Said:
+    """The innermost message of a failure, and what was given to `dg.Failure` with it."""
+    error = getattr(event.event_specific_data, "error", None)
+    given = getattr(event.event_specific_data, "user_failure_data", None)
+    metadata = {name: entry.value for name, entry in given.metadata.items()} if given else {}
+    if not error:
+        return Said(event.message or "", metadata, is_interruption=False)
+    while error.cause:
+        error = error.cause
+    text = metadata.get("cause") or error.message.strip().removeprefix(FAILURE_PREFIX)
+    return Said(text, metadata, error.cls_name in INTERRUPTIONS)
+
+
 def range_tags(days: DayRange) -> dict[str, str]:
     """Make one run cover all of these partitions."""
-    return {
-        "dagster/asset_partition_range_start": str(days.first),
-        "dagster/asset_partition_range_end": str(days.last),
-    }
+    return {RANGE_START: str(days.first), RANGE_END: str(days.last)}
 
 
 def report_materialised(
@@ -78,8 +185,29 @@ def backfill_request(
 
 
 def has_unfinished_backfill(instance: dg.DagsterInstance) -> bool:
-    unfinished = [BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING]
-    return bool(instance.get_backfills(BulkActionsFilter(statuses=unfinished), limit=1))
+    return bool(instance.get_backfills(UNFINISHED_BACKFILLS, limit=1))
+
+
+def cancel_backfills(instance: dg.DagsterInstance) -> None:
+    for backfill in instance.get_backfills(UNFINISHED_BACKFILLS):
+        canceled = backfill.with_status(BulkActionStatus.CANCELED)  # type: ignore[no-untyped-call]
+        instance.update_backfill(canceled.with_end_timestamp(time.time()))
+
+
+def mark_canceled(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_canceled(run, message)
+
+
+def unrecorded_ends(connection: Connection, since: datetime) -> list[str]:
+    """The runs that have ended, by Dagster's account but not by ours."""
+    return [run_id for (run_id,) in connection.execute(UNRECORDED_ENDS, [since])]
+
+
+def prune_log(connection: Connection, before: datetime) -> None:
+    """Of what is older, keeps each day's newest materialisation and check, and their runs' rows."""
+    with connection.transaction():
+        for statement in PRUNING:
+            connection.execute(statement, [before.astimezone(UTC).replace(tzinfo=None)])
 
 
 def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:

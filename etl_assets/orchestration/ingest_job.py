@@ -6,10 +6,11 @@ import dagster as dg
 
 from etl_assets.archive.ingest import Ingest, Outcome, checked_request
 from etl_assets.days import now
+from etl_assets.errors import EtlError
 from etl_assets.orchestration.dagster_internals import report_materialised
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.naming import asset_key
-from etl_assets.orchestration.resources import as_failure, build_resources
+from etl_assets.orchestration.one_step_job import one_step_job
 from etl_assets.project import Project
 from etl_assets.quality.report import split_warnings
 from etl_assets.warehouse.tally import save_tally
@@ -32,12 +33,10 @@ def ingest_job(
     progress: Progress = lambda _table, _tally: None,
     on_outcome: Callable[[Outcome], None] = lambda _outcome: None,
 ) -> dg.JobDefinition:
-    @dg.op(name=INGEST_OP, required_resource_keys={"warehouse"}, out=dg.Out(dg.Nothing))
     def ingest_files(context: dg.OpExecutionContext, config: IngestConfig) -> None:
         connection, started_at = context.resources.warehouse, now()
-        with as_failure():
-            request = checked_request(project, **config.model_dump())
-            outcome = Ingest(connection, project, request, progress).run()
+        request = checked_request(project, **config.model_dump())
+        outcome = Ingest(connection, project, request, progress).run()
         for name, tally in outcome.tallies.items():
             save_tally(connection, context.run.run_id, name, started_at, tally, None)
             table = project.catalog[name]
@@ -49,15 +48,7 @@ def ingest_job(
         troubles = [f"{name} {problem}." for name, problem in outcome.failures.items()]
         troubles += [finding.text for finding in summarise(serious)]
         if troubles:
-            raise dg.Failure("\n".join(troubles[:SHOWN_FAILURES]), allow_retries=False)
+            raise EtlError("\n".join(troubles[:SHOWN_FAILURES]))
 
-    @dg.job(
-        name=INGEST_JOB,
-        description="Loads archives, JSON pages and zips into ODS. It needs no API.",
-        resource_defs={"warehouse": build_resources(project)["warehouse"]},
-        executor_def=dg.in_process_executor,
-    )
-    def job() -> None:
-        ingest_files()
-
-    return job
+    about = "Loads archives, JSON pages and zips into ODS. It needs no API."
+    return one_step_job(project, INGEST_JOB, about, ingest_files, IngestConfig, "extract")

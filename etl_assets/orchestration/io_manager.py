@@ -1,18 +1,17 @@
 """The Postgres IO manager. Assets say what a table holds, and this does all the writing."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 
 import dagster as dg
-import psycopg
 
-from etl_assets.days import DayRange, now
+from etl_assets.days import DayRange
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
+from etl_assets.orchestration import tags
 from etl_assets.orchestration.naming import days_of
-from etl_assets.orchestration.resources import as_failure
+from etl_assets.orchestration.steps import StepRecorder
 from etl_assets.project import Project
 from etl_assets.records.read import Read
 from etl_assets.tables.spec import DerivedTable, Table
@@ -21,7 +20,7 @@ from etl_assets.warehouse.connection import Connection, analyze_if_grown
 from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.row_counts import live_rows, live_rows_by_day
 from etl_assets.warehouse.sync import sync_table
-from etl_assets.warehouse.tally import Tally, save_tally
+from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.ticket_load import load_tickets
 
 # Told of each step as it begins, and again after each read that it commits.
@@ -39,6 +38,7 @@ class Contents:
 
 class PostgresIOManager(dg.IOManager):
     def __init__(self, project: Project, connection: Connection, progress: Progress) -> None:
+        self._project = project
         self._catalog = project.catalog
         self._calendar = project.settings.calendar
         self._connection = connection
@@ -47,38 +47,31 @@ class PostgresIOManager(dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: Contents) -> None:
         table = self._catalog[context.asset_key.path[-1]]
         days = days_of(context.asset_partition_key_range)
-        tally, started_at = Tally(), now()
-        failure: str | None = "Interrupted."
-        try:
-            with as_failure():
+        recorder = StepRecorder(obj.context, self._project, self._connection, table, "load")
+        tally = recorder.tally
+        with recorder.recording():
+            self._progress(table, tally)
+            for _ in self._write(table, days, obj, recorder):
+                recorder.meter.sample()
                 self._progress(table, tally)
-                for _ in self._write(table, days, obj, tally):
-                    self._progress(table, tally)
-            failure = None
-        except Exception as error:
-            failure = str(error)
-            raise
-        finally:
-            with suppress(psycopg.OperationalError):
-                save_tally(self._connection, context.run_id, table.name, started_at, tally, failure)
-        analyze_if_grown(self._connection, table.relation, tally.rows_written)
-        self._describe(obj.context, table, days, tally, started_at)
+            analyze_if_grown(self._connection, table.relation, tally.rows_written)
+            self._describe(obj.context, table, days, tally, recorder.step.started_at)
 
     def load_input(self, context: dg.InputContext) -> str:
         """Rows stay in Postgres, so a downstream asset is given the name to query."""
         return self._catalog[context.asset_key.path[-1]].relation
 
     def _write(
-        self, table: Table, days: DayRange, contents: Contents, tally: Tally
-    ) -> Iterable[Read]:
+        self, table: Table, days: DayRange, contents: Contents, recorder: StepRecorder
+    ) -> Iterator[Read]:
         connection, calendar, source = self._connection, self._calendar, contents.source
         if isinstance(source, TicketSource):
-            return load_tickets(connection, source, calendar, tally)
-        if source:
-            return load_ods(connection, source, calendar, tally, contents.policy)
-        if isinstance(table, DerivedTable):
-            sync_table(connection, table, [days], calendar, tally)
-        return ()
+            yield from load_tickets(connection, source, calendar, recorder.tally)
+        elif source:
+            for part in _still_to_read(source, contents.context, recorder):
+                yield from load_ods(connection, part, calendar, recorder.tally, contents.policy)
+        elif isinstance(table, DerivedTable):
+            sync_table(connection, table, [days], calendar, recorder.tally)
 
     def _describe(
         self,
@@ -100,6 +93,15 @@ class PostgresIOManager(dg.IOManager):
         for finding in verdicts.summarise(found):
             log = context.log.error if finding.status == "failed" else context.log.warning
             log(finding.text)
+
+
+def _still_to_read(
+    source: ApiSource, context: dg.AssetExecutionContext, recorder: StepRecorder
+) -> list[ApiSource]:
+    if not tags.resumed_by(context.run):
+        return [source]
+    client = context.resources.feiqiu
+    return [ApiSource(client, source.table, days, halls) for halls, days in recorder.unread()]
 
 
 def build_io_manager(project: Project, progress: Progress) -> dg.IOManagerDefinition:

@@ -11,6 +11,9 @@ from etl_assets.project import Project
 LOAD_JOB = "load"
 TICKET_JOB = "load_tickets"
 CHECK_JOB = "data_integrity_check"
+ARCHIVE_JOB = "ods_json_archive"
+CUTOFF_JOB = "check_cutoff"
+JOBS_THAT_CHANGE_NO_FIGURE = (CHECK_JOB, TICKET_JOB, ARCHIVE_JOB, CUTOFF_JOB, "backup")
 
 
 def load_job(project: Project, names: Iterable[str], job_name: str = LOAD_JOB) -> Any:

@@ -4,39 +4,48 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import dagster as dg
+from sqlalchemy.exc import DBAPIError
 
 from etl_assets.archive.ingest import Outcome
 from etl_assets.days import DayRange, now
 from etl_assets.errors import EtlError
+from etl_assets.operations.failures import Failure
+from etl_assets.operations.run_report import report_on
+from etl_assets.operations.runs import DONE, SHORT_ID, find_run
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.build import table_definitions
-from etl_assets.orchestration.dagster_internals import range_tags
+from etl_assets.orchestration.dagster_internals import failure_in, range_tags
 from etl_assets.orchestration.ingest_job import INGEST_OP, IngestConfig, ingest_job
-from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.jobs import check_job, load_job
+from etl_assets.orchestration.run_record import record_end
+from etl_assets.orchestration.upkeep import attended
 from etl_assets.project import Project
 from etl_assets.warehouse import verdicts
-from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.connection import Connection, connect, warehouse_dsn
 from etl_assets.warehouse.ods_load import LoadPolicy
 from etl_assets.warehouse.schema import open_warehouse
-from etl_assets.warehouse.tally import Tally, run_tallies
+from etl_assets.warehouse.tally import Tally
 from etl_assets.warehouse.verdicts import CheckResult
 
 # The event log has everything; the terminal gets our own summary instead.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-FAILURE_PREFIX = f"{dg.Failure.__module__}.{dg.Failure.__name__}: "
 
 
 @dataclass(frozen=True)
-class RunReport:
+class LoadReport:
     run_id: str
     tallies: dict[str, Tally]
-    errors: dict[str, str]
+    failures: list[Failure]
     skipped: list[str]
     findings: list[CheckResult]
+
+    @property
+    def errors(self) -> dict[str, str]:
+        return {failure.table: failure.summary for failure in self.failures}
 
 
 class Launcher:
@@ -51,7 +60,7 @@ class Launcher:
         self.connection = connection
         self._instance = instance
         self._progress = progress
-        self._definitions = table_definitions(project, progress)
+        self._definitions = table_definitions(project, progress, is_schema_applied=True)
 
     def load(
         self,
@@ -59,26 +68,31 @@ class Launcher:
         days: DayRange,
         policy: LoadPolicy,
         site_ids: Iterable[int | None] = (),
-    ) -> RunReport:
-        started_at = now()
+        resumes: str | None = None,
+    ) -> LoadReport:
+        started_at, project, run_id = now(), self.project, str(uuid4())
         run_tags = tags.for_policy(policy) | tags.for_halls(site_ids)
-        run_id, errors = self._execute(load_job(self.project, names), days, run_tags)
-        tallies = run_tallies(self.connection, run_id)
-        finished = [self.project.catalog[name] for name in tallies if name not in errors]
-        return RunReport(
-            run_id=run_id,
-            tallies=tallies,
-            errors=errors,
-            skipped=[name for name in names if name not in tallies and name not in errors],
-            findings=verdicts.findings(
-                self.connection, finished, days, started_at, self.project.settings
-            ),
-        )
+        run_tags |= {tags.RESUMES: resumes} if resumes else {}
+        try:
+            self._execute(load_job(project, names), days, run_tags, run_id)
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            resume = f"etl run --resume {run_id[:SHORT_ID]}"
+            lost = f"The database says: {cause}."
+            raise EtlError(str(Failure("load", "The run", str(days), lost, resume))) from None
+        # The database may have been restarted meanwhile.
+        with connect(warehouse_dsn(project.settings)) as connection:
+            record_end(self._instance, connection, project, run_id)
+            report = report_on(connection, project, find_run(connection, run_id))
+            done = [project.catalog[s.table_name] for s in report.steps if s.status in DONE]
+            findings = verdicts.findings(connection, done, days, started_at, project.settings)
+        tallies = {step.table_name: step.tally for step in report.steps}
+        return LoadReport(run_id, tallies, report.failures, report.not_run, findings)
 
     def check(self, names: list[str], days: DayRange, *, counts: bool = False) -> dict[str, str]:
         """The verdicts go to the warehouse. Returns the errors of checks that could not run."""
         run_tags = {tags.COUNTS_ONLY: "true"} if counts else {}
-        return self._execute(check_job(self.project, names), days, run_tags)[1]
+        return _errors(self._execute(check_job(self.project, names), days, run_tags))
 
     def ingest(self, config: IngestConfig) -> tuple[str, Outcome]:
         """Returns the run's id and what it did, also when some files failed it."""
@@ -93,32 +107,29 @@ class Launcher:
         return result.run_id, outcomes[0]
 
     def _execute(
-        self, job: Any, days: DayRange, run_tags: Mapping[str, str]
-    ) -> tuple[str, dict[str, str]]:
+        self, job: Any, days: DayRange, run_tags: Mapping[str, str], run_id: str | None = None
+    ) -> dg.ExecuteInProcessResult:
         definitions = dg.Definitions.merge(self._definitions, dg.Definitions(jobs=[job]))
-        result = definitions.resolve_job_def(job.name).execute_in_process(
+        return definitions.resolve_job_def(job.name).execute_in_process(
             run_config=QUIET,
             instance=self._instance,
             tags={**range_tags(days), **run_tags},
             raise_on_error=False,
+            run_id=run_id,
         )
-        return result.run_id, _errors(result)
 
 
 @contextmanager
 def launcher(project: Project, progress: Progress) -> Iterator[Launcher]:
-    with open_warehouse(project) as connection, open_instance(project.settings) as instance:
+    with attended(project) as instance, open_warehouse(project) as connection:
         yield Launcher(project, connection, instance, progress)
 
 
 def _errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:
-    """The innermost message of each failure, by table."""
+    """The cause of each failure, by table."""
     errors: dict[str, str] = {}
     for event in result.all_events:
-        error = getattr(event.event_specific_data, "error", None)
-        if error and (event.is_step_failure or not errors):
-            while error.cause:
-                error = error.cause
-            name = (event.step_key or "the run").split("__", 1)[-1]
-            errors[name] = error.message.strip().removeprefix(FAILURE_PREFIX)
+        has_error = getattr(event.event_specific_data, "error", None)
+        if has_error and (event.is_step_failure or not errors):
+            errors[(event.step_key or "the run").split("__", 1)[-1]] = failure_in(event).text
     return errors

@@ -1,14 +1,18 @@
 """What a run holds for as long as it lasts: a warehouse connection and an API client."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import dagster as dg
+import psycopg
 
 from etl_assets.errors import EtlError
 from etl_assets.feiqiu.client import FeiqiuClient
+from etl_assets.operations.runs import leave_run, open_run
+from etl_assets.orchestration import tags
 from etl_assets.orchestration.activity import show_alive
 from etl_assets.orchestration.dagster_internals import reuse_connections
+from etl_assets.orchestration.run_record import planned_run
 from etl_assets.project import Project
 from etl_assets.warehouse.connection import (
     Connection,
@@ -39,16 +43,30 @@ def peek_at_warehouse(project: Project) -> Iterator[Connection | None]:
         yield connection if stored_version(connection) == FORMAT_VERSION else None
 
 
-def build_resources(project: Project) -> dict[str, dg.ResourceDefinition]:
-    # Neither has run config, so no secret can reach the UI or the event log through it.
-    @dg.resource(description="A connection to the warehouse. It applies changed table files.")
+def build_resources(
+    project: Project, *, is_schema_applied: bool = False, has_options: bool = False
+) -> dict[str, dg.ResourceDefinition]:
+    # No setting is run config, so no secret can reach the UI or the event log through it.
+    @dg.resource(
+        description="A connection to the warehouse. It applies changed table files.",
+        # Only so that the launchpad offers them. They are read from the run, as tags are.
+        required_resource_keys={tags.OPTIONS} if has_options else set(),
+    )
     def warehouse(context: dg.InitResourceContext) -> Iterator[Connection]:
-        if context.instance:
-            reuse_connections(context.instance)
+        instance, run = context.instance, context.run
+        assert instance and run and context.log
+        reuse_connections(instance)
         with as_failure(), connect(warehouse_dsn(project.settings)) as connection:
-            show_alive(connection, context.run.run_id if context.run else "")
-            apply_schema(connection, project.catalog, project.settings.calendar)
-            yield connection
+            show_alive(connection, run.run_id)
+            tables = (project.catalog, project.settings.calendar)
+            if changes := [] if is_schema_applied else apply_schema(connection, *tables):
+                context.log.info("\n".join(changes))
+            open_run(connection, planned_run(instance, project, run))
+            try:
+                yield connection
+            finally:
+                with suppress(psycopg.Error):
+                    leave_run(connection, run.run_id)
 
     @dg.resource(description="The Feiqiu API.", required_resource_keys={"warehouse"})
     def feiqiu(context: dg.InitResourceContext) -> Iterator[FeiqiuClient]:
@@ -56,4 +74,5 @@ def build_resources(project: Project) -> dict[str, dg.ResourceDefinition]:
         with as_failure(), FeiqiuClient(project.settings, turn) as client:
             yield client
 
-    return {"warehouse": warehouse, "feiqiu": feiqiu}
+    options = dg.ResourceDefinition(lambda _: None, tags.RunOptions.to_config_schema())
+    return {"warehouse": warehouse, "feiqiu": feiqiu, tags.OPTIONS: options}

@@ -6,6 +6,7 @@ from collections import defaultdict
 import dagster as dg
 
 from etl_assets.days import DayRange, merged
+from etl_assets.operations.healing import halls_to_read, settlement
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.activity import is_writing
 from etl_assets.orchestration.dagster_internals import backfill_request, range_tags
@@ -14,7 +15,6 @@ from etl_assets.orchestration.resources import peek_at_warehouse
 from etl_assets.project import Project
 from etl_assets.quality import api_probe, repairs
 from etl_assets.settings import load_settings
-from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse import ledger
 from etl_assets.warehouse.connection import Connection, scalar
 from etl_assets.warehouse.verdicts import CheckResult
@@ -68,23 +68,19 @@ def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:
         for reached in [name] if is_scattered else project.catalog.with_descendants([name]):
             key = asset_key(project.catalog[reached])
             days[key] = merged([*days[key], *wrong])
-    halls = (r.site_id for r in due if isinstance(project.catalog[r.table_name], OdsTable))
-    return backfill_request(partitions(project), days, tags.for_halls(halls))
+    halls = tags.for_halls(halls_to_read(project, due))
+    return backfill_request(partitions(project), days, halls)
 
 
 def _settle(project: Project, connection: Connection) -> dg.RunRequest | None:
-    owing = [name for name in ledger.owed(connection) if name in project.catalog.tables]
-    loaded = ledger.loaded_span(connection)
-    if not owing or not loaded:
+    owing, day = settlement(connection, project)
+    if not owing or not ledger.loaded_span(connection):
         return None
-    # Any one day will do, since a build also builds all that its table owes.
-    history = project.settings.history
-    day = min(max(loaded.last, history.first), history.last)
     # A table that cannot be built is tried again when it owes more, or after a while.
     newest = scalar(connection, "select max(entry_id) from etl_admin.owed_days")
     return dg.RunRequest(
         run_key=f"owed-{newest}-{time.time() // SECONDS_BEFORE_SETTLING_AGAIN:.0f}",
-        asset_selection=asset_keys(project, project.catalog.with_descendants(owing)),
+        asset_selection=asset_keys(project, owing),
         asset_check_keys=[],
-        tags=range_tags(DayRange(day, day)),
+        tags=range_tags(day),
     )

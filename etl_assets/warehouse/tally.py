@@ -31,17 +31,9 @@ def save_tally(
     tally: Tally,
     error: str | None,
 ) -> None:
+    """For work that is no step of its own, such as one table of an ingest."""
     connection.execute(
         "insert into etl_admin.table_run "
         "values ($1, $2, $3, now(), $4, $5, $6, $7, $8, $9, $10, $11) on conflict do nothing",
         [run_id, table_name, started_at, *astuple(tally)[:-1], error],
     )
-
-
-def run_tallies(connection: Connection, run_id: str) -> dict[str, Tally]:
-    rows = connection.execute(
-        "select table_name, fetched, added, changed, deleted, set_aside, held_back, days_written "
-        "from etl_admin.table_run where run_id = $1 order by started_at",
-        [run_id],
-    )
-    return {name: Tally(*counts) for name, *counts in rows}

@@ -6,6 +6,8 @@ from decimal import Decimal
 import pytest
 from playwright.sync_api import expect
 
+from etl_assets.days import now
+from etl_assets.orchestration.dagster_internals import prune_log
 from etl_assets.simulator import SMALL, Simulator
 from etl_assets_tests.daemon import browser_page, etl_up, recent_days, wait_for
 
@@ -61,12 +63,20 @@ def test_a_check_fails_the_sensor_backfills_and_the_check_passes(rig, days):
     rig.sim.change(BILLS, bill["id"], goodsMoney=bill["goodsMoney"] + Decimal("0.07"))
     assert rig.etl("check", "--table", BILLS).returncode == 1
     rig.sim.behaviour.token_expired = True
+    # All that follows must show just as well when the log is pruned.
+    prune_log(rig.connection, now())
 
     with etl_up(rig) as daemon, browser_page(daemon) as page:
         page.goto(f"/assets/ods/{BILLS}?view=checks")
         expect(page.get_by_text("Failed").first).to_be_visible()
         expect(page.get_by_text(re.compile(f"{day}.*{bill['id']}")).first).to_be_visible()
         assert day_statuses(daemon, days)[str(day)] == "FAILED"
+        shown = daemon.graphql(
+            "query($key: AssetKeyInput!) { assetNodeOrError(assetKey: $key) {"
+            "... on AssetNode { partitionStats { numMaterialized } } } }",
+            key={"path": ["ods", BILLS]},
+        )
+        assert shown["partitionStats"]["numMaterialized"] == len(days)
         wait_for(lambda: "API_TOKEN" in daemon.sensor_says())
         assert daemon.backfills() == []
 

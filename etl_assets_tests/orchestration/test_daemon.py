@@ -13,6 +13,8 @@ from etl_assets.simulator import SMALL, Simulator
 from etl_assets.warehouse import ledger
 from etl_assets_tests.daemon import etl_up, recent_days, wait_for
 from etl_assets_tests.mischief import plant_differences
+from etl_assets_tests.operations.webhook import Webhook
+from etl_assets_tests.orchestration.named_jobs import launch_the_named_jobs
 from etl_assets_tests.rig import ETL, TICKETS
 from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_books
 
@@ -80,9 +82,15 @@ def test_a_killed_run_and_a_replaced_token_do_not_stop_the_healing(make_rig):
     del environment["API_TOKEN"]
     amount = "select pay_amount from billiards_dwd.dwd_payment where payment_id = $1"
 
-    with etl_up(rig, environment=environment) as daemon:
+    with (
+        Webhook() as hook,
+        etl_up(rig, environment=environment | {"ALERT_URLS": hook.url}) as daemon,
+    ):
         wait_for(lambda: rig.value(amount, first) == Decimal("0.07"))
         assert "FAILURE" in [run["status"] for run in daemon.runs()]
+        wait_for(lambda: hook.messages)
+        assert hook.titles == ["The extract stage of a run failed"]
+        assert "killed" in hook.messages[0]["message"]
 
         rig.sim.change(PAYMENTS, second, pay_amount=Decimal("0.08"))
         rig.check(PAYMENTS, days=days)
@@ -93,5 +101,6 @@ def test_a_killed_run_and_a_replaced_token_do_not_stop_the_healing(make_rig):
     with etl_up(rig, environment=environment) as restarted:
         wait_for(lambda: rig.value(amount, second) == Decimal("0.08"))
         assert len(restarted.backfills()) <= 2
+        launch_the_named_jobs(rig, restarted, days)
     with pytest.raises(subprocess.CalledProcessError):
         subprocess.run(["pgrep", "-f", str(rig.home)], check=True)

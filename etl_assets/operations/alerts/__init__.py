@@ -1,0 +1,1 @@
+"""Tells the operator of each incident once, and of its end."""
