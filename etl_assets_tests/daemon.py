@@ -73,22 +73,17 @@ class Daemon:
         )
         return self.graphql(query)["results"]
 
-    def launch(self, job, config=None, tags=None, tables=None):
+    def launch(self, job, config=None, tables=None):
         """As the launchpad does. Returns the run's id."""
         selector = REPOSITORY | {"jobName": job}
         if tables:
             selector["assetSelection"] = [{"path": path} for path in tables]
             selector["assetCheckSelection"] = []
-        listed = [{"key": key, "value": value} for key, value in (tags or {}).items()]
         launched = self.graphql(
             "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) {"
             + LAUNCHED
             + "... on RunConfigValidationInvalid { errors { message } } } }",
-            p={
-                "selector": selector,
-                "runConfigData": config or {},
-                "executionMetadata": {"tags": listed},
-            },
+            p={"selector": selector, "runConfigData": config or {}},
         )
         assert "run" in launched, launched
         return launched["run"]["id"]

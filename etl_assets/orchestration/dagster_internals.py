@@ -114,6 +114,13 @@ def days_in(run: dg.DagsterRun) -> DayRange | None:
     return DayRange(date.fromisoformat(first), date.fromisoformat(last)) if first and last else None
 
 
+def set_days(instance: dg.DagsterInstance, run: dg.DagsterRun, days: DayRange) -> None:
+    """Before the first step. Steps take their partitions from this very object's tags."""
+    if not days_in(run):
+        instance.add_run_tags(run.run_id, range_tags(days))
+        run.tags.update(range_tags(days))  # type: ignore[attr-defined]
+
+
 def launched_by(run: dg.DagsterRun) -> str:
     for kind in ("schedule", "sensor"):
         if name := run.tags.get(f"dagster/{kind}_name"):

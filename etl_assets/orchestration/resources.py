@@ -61,6 +61,7 @@ def build_resources(
             tables = (project.catalog, project.settings.calendar)
             if changes := [] if is_schema_applied else apply_schema(connection, *tables):
                 context.log.info("\n".join(changes))
+            tags.apply_configured_days(instance, run, project.settings)
             open_run(connection, planned_run(instance, project, run))
             try:
                 yield connection

@@ -111,7 +111,7 @@ def _conclude(
     steps = runs.steps_of(connection, run.run_id)
     changed = []
     ended = [step for step in steps if step.status != "running"]
-    if len(ended) < (len(run.loads) + len(run.checks) or 1):
+    if not theirs.is_success or len(ended) < (len(run.loads) + len(run.checks) or 1):
         changed += _complete_from_log(instance, project, theirs, run, steps)
     changed += ending.warn(connection, project, run, steps)
     if theirs.is_success:
@@ -137,7 +137,9 @@ def _complete_from_log(
         if place not in known:
             steps.append(known.setdefault(place, Step(run.run_id, *place, at)))
         step = known[place]
-        if step.status != "running" or event.is_step_start:
+        # Dagster can still fail a step whose own work has succeeded.
+        is_news = step.status == "running" or (event.is_step_failure and not step.error)
+        if event.is_step_start or not is_news:
             continue
         step.ended_at, step.status = at, "succeeded"
         if event.is_step_failure:

@@ -7,6 +7,10 @@ import dagster as dg
 from pydantic import Field
 
 from etl_assets.errors import UsageError
+from etl_assets.operations.chosen_days import configured_days
+from etl_assets.orchestration.dagster_internals import days_in, set_days
+from etl_assets.orchestration.jobs import CHECK_JOB, LOAD_JOB
+from etl_assets.settings import Settings
 from etl_assets.warehouse.ods_load import LoadPolicy
 
 ACCEPT_DELETES = "etl/accept_deletes"
@@ -20,10 +24,12 @@ OPTIONS = "options"
 
 
 class RunOptions(dg.Config):
-    """Each is named as its tag is."""
+    """Those that have a tag are named as it is."""
 
     # Text, because Dagster's whole numbers have 32 bits.
     halls: str = Field(default="", description="Only these halls, separated by commas.")
+    start: str = Field(default="", description="The first day, for a run with no partitions.")
+    end: str = Field(default="", description="The last day. By default, the last closed one.")
     counts: bool = Field(default=False, description="Checks compare totals only.")
     accept_deletes: bool = Field(default=False, description="Loads apply a mass deletion.")
     missing_only: bool = Field(default=False, description="Loads only add what ODS lacks.")
@@ -54,6 +60,23 @@ def halls_in(run: dg.DagsterRun) -> list[int]:
         return [int(site_id) for site_id in listed if site_id]
     except ValueError:
         raise UsageError("A run's halls are ids, separated by commas.") from None
+
+
+def apply_configured_days(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, settings: Settings
+) -> None:
+    """Gives a run with no partitions the days of its run config, or the command's defaults."""
+    start, end = _configured(run, "start"), _configured(run, "end")
+    if run.job_name not in (LOAD_JOB, CHECK_JOB) or (days_in(run) and not start and not end):
+        return
+    if run.job_name == CHECK_JOB:
+        start = start or str(settings.history_start)
+    days = configured_days(settings, start, end)
+    if days_in(run) not in (None, days):
+        raise UsageError(
+            f"The run's partitions are {days_in(run)}, but its run config says {days}."
+        )
+    set_days(instance, run, days)
 
 
 def resumed_by(run: dg.DagsterRun) -> str | None:

@@ -4,11 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
-from etl_assets.orchestration.dagster_internals import range_tags
 from etl_assets_tests.daemon import wait_for
-from etl_assets_tests.rig import one_day
 
 PAYMENTS, REFUNDS, TABLES = "payment_transactions", "refund_transactions", "site_tables_master"
+ERRORS = "select table_name, error from etl_admin.table_run where error is not null"
 SEEDS = Path(__file__).parents[2] / "seeds"
 
 
@@ -32,17 +31,18 @@ def launch_the_named_jobs(rig, daemon, days):
     pages.mkdir()
     (pages / f"{TABLES}.json").write_text(json.dumps(rig.sim.records(TABLES), default=str))
     day = str(days.last)
-    counts = {"resources": {"options": {"config": {"counts": True, "halls": str(rig.site_id)}}}}
+    options = {"start": day, "counts": True, "halls": str(rig.site_id)}
 
     rig.sim.fail("http_500", entity=REFUNDS, times=None)
-    failed = daemon.launch("load", tags=range_tags(days), tables=[["ods", REFUNDS]])
+    since = {"resources": {"options": {"config": {"start": str(days.first)}}}}
+    failed = daemon.launch("load", since, tables=[["ods", REFUNDS]])
     wait_for(lambda: (failed, "FAILURE") in [(run["id"], run["status"]) for run in daemon.runs()])
     rig.sim.clear_faults()
     # Stands in for the windows that the failed step had stored.
     rig.load(REFUNDS, days=days)
     again = daemon.reexecute_from_failure(failed)
     launched = [
-        daemon.launch("data_integrity_check", counts, range_tags(one_day(days.last))),
+        daemon.launch("data_integrity_check", {"resources": {"options": {"config": options}}}),
         daemon.launch("ods_json_archive", step("archive", folder=str(archive), start=day)),
         daemon.launch("seed_dws_config", step("seed", folder=str(rules))),
         daemon.launch("manual_ingest", step("ingest_files", paths=[str(pages)])),
@@ -51,7 +51,7 @@ def launch_the_named_jobs(rig, daemon, days):
     ]
 
     statuses = ended(rig, again, *launched)
-    assert set(statuses) <= {"succeeded", "warnings"}, rig.rows("table etl_admin.table_run")[-9:]
+    assert set(statuses) <= {"succeeded", "warnings"}, str(rig.rows(ERRORS))
     assert rig.value("select requests from etl_admin.table_run where run_id = $1", again) == 0
     recorded = rig.rows("select * from etl_admin.run where run_id = any($1)", launched)
     assert {run["launched_by"] for run in recorded} == {"UI"}
