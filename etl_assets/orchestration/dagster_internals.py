@@ -42,18 +42,14 @@ UNRECORDED_ENDS = """
 # Dagster's own `delete_run` would take the days that a run materialised away with it.
 PRUNING = [
     """
+    with newest as (
+        select max(id) as id from dagster.event_logs
+        where dagster_event_type in ('ASSET_MATERIALIZATION', 'ASSET_OBSERVATION')
+        group by asset_key, dagster_event_type, partition
+    )
     delete from dagster.event_logs as event
-    where timestamp < $1 and not exists (
+    where timestamp < $1 and not exists (select from newest where id = event.id) and not exists (
         select from dagster.runs where run_id = event.run_id and update_timestamp >= $1
-    ) and (
-        asset_key is null
-        or dagster_event_type not in ('ASSET_MATERIALIZATION', 'ASSET_OBSERVATION')
-        or exists (
-            select from dagster.event_logs as newer
-            where (newer.asset_key, newer.dagster_event_type, coalesce(newer.partition, ''))
-                = (event.asset_key, event.dagster_event_type, coalesce(event.partition, ''))
-                and newer.id > event.id
-        )
     )
     """,
     """
@@ -61,9 +57,12 @@ PRUNING = [
     where event_timestamp < $1 and not exists (select from dagster.event_logs where id = event_id)
     """,
     """
-    delete from dagster.asset_check_executions where create_timestamp < $1 and id not in (
-        select max(id) from dagster.asset_check_executions group by asset_key, check_name, partition
+    with newest as (
+        select max(id) as id from dagster.asset_check_executions
+        group by asset_key, check_name, partition
     )
+    delete from dagster.asset_check_executions as result
+    where create_timestamp < $1 and not exists (select from newest where id = result.id)
     """,
     # A check whose run is missing would be shown as under way for ever.
     """
