@@ -115,9 +115,12 @@ def export(
 ) -> None:
     """Write the whole graph as CSV, .xlsx, OpenLineage JSON and a page to explore."""
     from etl_assets.lineage.export.files import write_exports
+    from etl_assets.warehouse.home import make_private_home
 
     project, graph = load_graph()
-    folder = folder or project.settings.home / "reports" / "lineage"
+    if not folder:
+        make_private_home(project.settings.home)
+        folder = project.settings.home / "reports" / "lineage"
     for path in write_exports(graph, folder, formats or list(Format), now()):
         typer.echo(path)
     if count := len(graph.all_unresolved()):

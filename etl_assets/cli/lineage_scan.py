@@ -19,7 +19,7 @@ SameDatabase = Annotated[
     list[str] | None,
     typer.Option(metavar="A=B", help="These connections are one database, B. Repeatable."),
 ]
-Catalogue = Annotated[
+Catalogues = Annotated[
     list[Path] | None,
     typer.Option(
         "--catalogue",
@@ -45,7 +45,7 @@ Database = Annotated[
 def scan(
     paths: Paths,
     same_database: SameDatabase = None,
-    catalogue: Catalogue = None,
+    catalogue: Catalogues = None,
     variable: Variable = None,
     dialect: Dialect = None,
     database: Database = "",
@@ -53,8 +53,8 @@ def scan(
 ) -> None:
     """Read the lineage of Kettle, FineReport and SQL files, and keep it for the graph."""
     from etl_assets.lineage.scan import KINDS, find_files, scan_files
-    from etl_assets.lineage.scan_catalogue import read_catalogue
-    from etl_assets.lineage.scan_databases import Databases, aliases_of
+    from etl_assets.lineage.scan_catalogue import own_tables, read_catalogue
+    from etl_assets.lineage.scan_databases import Catalogue, Databases, aliases_of
     from etl_assets.lineage.scan_findings import WHOLE_FILE
     from etl_assets.lineage.scan_joining import unified
     from etl_assets.lineage.scan_store import save_scan
@@ -64,7 +64,8 @@ def scan(
         aliases = aliases_of(map(_connection_names, same_database or ()))
         variables = dict(map(_assignment, variable or ()))
         dialect = dialect and _known_dialect(dialect)
-        databases = Databases(aliases, read_catalogue(catalogue or (), dialect), dialect)
+        listed = read_catalogue(catalogue or (), dialect)
+        databases = Databases(aliases, Catalogue(listed, own_tables().starred), dialect)
         files = find_files(paths)
         result = scan_files(files, databases, variables, database)
         save_scan(_home(), paths, result)

@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from etl_assets.lineage.model import Column, Dataset, Role
+from etl_assets.lineage.sql.wording import wordings
 
 # How the name of a column with no alias begins.
 UNNAMED = "_col"
+# Between the rules of a column's branches.
+OR = "; or "
+MAX_BRANCH_RULES = 10
 
 
 class Source(NamedTuple):
@@ -61,6 +65,16 @@ def merged(origins: Iterable[Origin]) -> Origin:
         frozenset().union(*(part.doubts for part in parts)),
         next((part.rule for part in parts if part.rule), ""),
     )
+
+
+def either(origins: Iterable[Origin]) -> Origin:
+    """A value that comes from any one of `origins`, with the rule of each."""
+    parts = list(origins)
+    if not any(part.rule for part in parts):
+        return merged(parts)
+    rules = [*dict.fromkeys(rule for part in parts for rule in (part.rule or "as is").split(OR))]
+    shown = rules if len(rules) <= MAX_BRANCH_RULES else [*rules[:MAX_BRANCH_RULES], "…"]
+    return merged(parts).by(OR.join(shown))
 
 
 class Field(NamedTuple):
@@ -120,11 +134,11 @@ class Rows:
 
     def _unnamed(self, name: str) -> Origin | None:
         """Databases call a column with no alias after its expression, or after its function."""
-        wanted = _squeezed(name)
         for label, origin in self.fields:
             if label.startswith(UNNAMED):
-                rule = _squeezed(origin.rule)
-                if wanted == rule or (not self.unlisted and rule.startswith(f"{wanted}(")):
+                rule = _squeezed(origin.rule.partition(OR)[0])
+                is_function = not self.unlisted and rule.startswith(f"{name}(")
+                if is_function or rule in map(_squeezed, wordings(name)):
                     return origin
         return None
 
@@ -171,7 +185,7 @@ def stacked(streams: Sequence[Rows]) -> Rows:
     if len(streams) < 2:
         return streams[0] if streams else Rows()
     fields = (
-        Field(name, merged(rows.find(name) for rows in streams if rows.may_have(name)))
+        Field(name, either(rows.find(name) for rows in streams if rows.may_have(name)))
         for name in dict.fromkeys(field.name for rows in streams for field in rows.fields)
     )
     layouts = list(dict.fromkeys(rows.unlisted for rows in streams if rows.unlisted))

@@ -1,7 +1,7 @@
 """What is known about the databases that scanned files use: which are one, and their columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from etl_assets.lineage.model import Column, Dataset
@@ -22,8 +22,14 @@ class Connection:
 
 
 class Catalogue:
-    def __init__(self, tables: Mapping[Dataset, Sequence[Column]]) -> None:
-        self.tables = tables
+    """`beneath` is asked about the tables for which no single layout is listed."""
+
+    def __init__(
+        self,
+        tables: Mapping[Dataset, Sequence[Column]],
+        beneath: Callable[[Dataset], Sequence[Column] | None] = lambda _: None,
+    ) -> None:
+        self.tables, self._beneath = tables, beneath
         self._named: dict[str, list[Dataset]] = defaultdict(list)
         for table in tables:
             self._named[table.name].append(table)
@@ -33,13 +39,20 @@ class Catalogue:
         if table in self.tables:
             return self.tables[table]
         databases = ("", table.database, table.database.rpartition("/")[2])
-        layouts = {
-            tuple(self.tables[listed])
+        fitting = [
+            listed
             for listed in self._named.get(table.name, ())
             if not table.schema or listed.schema in ("", table.schema)
             if not table.database or listed.database in databases
-        }
-        return layouts.pop() if len(layouts) == 1 else None
+        ]
+        usual = [listed for listed in fitting if listed.schema in default_schemas(table)]
+        layouts = {tuple(self.tables[listed]) for listed in usual or fitting}
+        return layouts.pop() if len(layouts) == 1 else self._beneath(table)
+
+
+def default_schemas(table: Dataset) -> tuple[str, ...]:
+    """Where a table with no schema may be. In MySQL and Hive, the database is a schema."""
+    return () if table.schema else ("dbo", "public", table.database.rpartition("/")[2])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Collects what one file reads and writes, and turns traced rows into edges."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,7 +17,7 @@ from etl_assets.lineage.model import (
     Role,
     Unresolved,
 )
-from etl_assets.lineage.rows import Origin, Rows, dataset_rows
+from etl_assets.lineage.rows import UNNAMED, Origin, Rows, dataset_rows
 from etl_assets.lineage.scan_databases import Connection, Databases
 from etl_assets.lineage.scan_files import UnreadableError
 from etl_assets.lineage.scan_secrets import SECRET_NAME
@@ -88,6 +89,9 @@ class Findings:
         for name, origin in rows.fields:
             if has_hole(name):
                 self.note(f"the name of the column {target}.{name} depends on a variable")
+                continue
+            if re.fullmatch(rf"{UNNAMED}\d+", name):
+                self.note(f"the column of {target} for {origin.rule} is not known: it has no alias")
                 continue
             column = typed.get(name, Column(name))
             rule = "" if SECRET_NAME.search(name) else origin.rule

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from etl_assets.lineage.model import Dataset, Job, Kind, Unresolved
-
-DEFAULT_SCHEMAS = ("dbo", "public")
+from etl_assets.lineage.scan_databases import default_schemas
 
 
 def unified(jobs: Sequence[Job]) -> tuple[Job, ...]:
@@ -25,11 +24,8 @@ def unified(jobs: Sequence[Job]) -> tuple[Job, ...]:
     known = set(located.values())
 
     def in_schema(table: Dataset) -> Dataset:
-        # In MySQL and Hive, the database that one connects to is a schema.
-        schemas = () if table.schema else (*DEFAULT_SCHEMAS, table.database.rpartition("/")[2])
-        return next(
-            (each for name in schemas if (each := replace(table, schema=name)) in known), table
-        )
+        placed = (replace(table, schema=name) for name in default_schemas(table))
+        return next((each for each in placed if each in known), table)
 
     names = {table: in_schema(found) for table, found in located.items()}
     namesakes: dict[str, set[Dataset]] = defaultdict(set)

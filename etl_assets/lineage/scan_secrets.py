@@ -6,7 +6,8 @@ SECRET_NAME = re.compile(
     r"passw|passphrase|pwd|(?<![a-z])pass(?![a-z])|secret|token|密码|口令", re.I
 )
 SQL_STRING = re.compile(r"'(?:[^']|'')*'")
-FORMULA_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.S)
+# One that is never closed runs to the end, so that no text is searched twice.
+FORMULA_STRING = re.compile(r""""(?:\\.|[^"])*+"?|'(?:\\.|[^'])*+'?""", re.S)
 RULE_LENGTH = 500
 
 

@@ -9,6 +9,7 @@ from filelock import FileLock
 from etl_assets.errors import EtlError
 from etl_assets.lineage.model import Scan
 from etl_assets.lineage.scan_joining import unified
+from etl_assets.warehouse.home import make_private_home
 
 STORE = Path("lineage", "scan.json")
 
@@ -29,7 +30,8 @@ def _stored(path: Path) -> Scan:
 def save_scan(home: Path, scanned: Sequence[Path], scan: Scan) -> None:
     """Replaces all that the scanned files and folders gave before, so deleted files drop out."""
     path = home / STORE
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_private_home(home)
+    path.parent.mkdir(exist_ok=True)
     roots = {root.resolve() for root in scanned}
     with FileLock(path.with_suffix(".lock")):
         jobs = {

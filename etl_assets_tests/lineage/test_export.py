@@ -9,6 +9,8 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from openlineage.client import facet_v2 as facets
+from openlineage.client.event_v2 import JobEvent
 
 from etl_assets.errors import UsageError
 from etl_assets.lineage.export.files import write_exports
@@ -100,9 +102,6 @@ def test_openlineage_tells_values_from_filters(graph):
 
 
 def test_openlineage_fits_the_classes_that_its_makers_generate_from_the_schemas(graph):
-    facets = pytest.importorskip("openlineage.client.facet_v2")
-    from openlineage.client.event_v2 import JobEvent
-
     classes = {
         "schema": facets.schema_dataset.SchemaDatasetFacet,
         "columnLineage": facets.column_lineage_dataset.ColumnLineageDatasetFacet,

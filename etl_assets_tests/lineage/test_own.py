@@ -4,7 +4,7 @@ import pytest
 
 from etl_assets.lineage.graph import Spot, is_value, source_of, target_of
 from etl_assets.lineage.lookup import Names
-from etl_assets.lineage.model import Kind
+from etl_assets.lineage.model import Dataset, Kind
 from etl_assets.lineage.own import asset_columns
 from etl_assets.lineage.own.jobs import own_jobs
 from etl_assets.lineage.own.relations import Relations
@@ -80,6 +80,18 @@ def test_the_columns_are_those_in_the_database(rig):
     assert {row["name"]: set(row["columns"]) for row in stored} == {
         str(each.dataset): {column.name for column in each.columns} for each in RELATIONS.all
     }
+
+
+def test_a_scan_is_told_what_select_star_gives(rig):
+    for row in rig.rows("""
+        select table_schema, table_name,
+            array_agg(column_name::text order by ordinal_position) as columns
+        from information_schema.columns where table_schema like 'billiards%' group by 1, 2
+    """):
+        starred = RELATIONS.starred(Dataset(row["table_name"], row["table_schema"]))
+        assert [column.name for column in starred] == row["columns"], row["table_name"]
+    assert RELATIONS.starred(Dataset("dim_site", database="warehouse"))
+    assert RELATIONS.starred(Dataset("dim_site", database="crm")) is None
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 from etl_assets.errors import UsageError
 from etl_assets.lineage.model import Column, Dataset
 from etl_assets.lineage.scan_catalogue import read_catalogue
-from etl_assets.lineage.scan_databases import Databases, aliases_of
+from etl_assets.lineage.scan_databases import Catalogue, Databases, aliases_of
 from etl_assets.lineage.scan_files import MAX_FILE_BYTES
 from etl_assets.lineage.scan_store import load_scan, save_scan
 from etl_assets_tests.lineage.scanning import (
@@ -45,6 +45,7 @@ def test_the_command_needs_no_settings_and_goes_past_a_bad_file(tmp_path):
     files = {
         "in/bad.ktr": "<transformation><step>",
         "in/t.ktr": transformation(reading("select * from ${S}.s"), writing()),
+        "in/u.sql": "create table paid as select * from billiards_dwd.dwd_payment",
         "in/user.sql": f"create user x identified by '{SECRET}'; create table t oops '{SECRET}'",
         "columns.csv": "Schema,Table,Column\nsales,s,a\n",
     }
@@ -52,7 +53,8 @@ def test_the_command_needs_no_settings_and_goes_past_a_bad_file(tmp_path):
     result = etl_scan(tmp_path, "in", "--json", "--var", "S=sales", "--catalogue", "columns.csv")
     assert (result.returncode, result.stderr) == (0, "")
     assert SECRET not in result.stdout
-    bad, good, _ = json.loads(result.stdout)["files"]
+    bad, good, ours, _ = json.loads(result.stdout)["files"]
+    assert ["billiards_dwd.dwd_payment.pay_amount", "paid.pay_amount"] in ours["columns"]
     assert bad["unresolved"] == ["the file cannot be read: it is not well-formed XML, at line 1"]
     assert [good[key] for key in ("path", "reads", "writes", "columns", "unresolved")] == [
         "in/t.ktr",
@@ -61,7 +63,8 @@ def test_the_command_needs_no_settings_and_goes_past_a_bad_file(tmp_path):
         [["sales.s.a", "out.a"]],
         [],
     ]
-    assert len(load_scan(tmp_path / "home").jobs) == 3
+    assert len(load_scan(tmp_path / "home").jobs) == 4
+    assert (tmp_path / "home").stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize(
@@ -171,10 +174,20 @@ def test_scanning_a_folder_again_replaces_only_what_it_gave(tmp_path):
 
 def test_a_catalogue_can_be_ddl_and_a_bad_one_is_refused(tmp_path):
     save(tmp_path, {"ddl.sql": "create table d.s (a date, primary key (a))", "x.csv": "table\ns\n"})
-    [column] = read_catalogue([tmp_path / "ddl.sql"]).columns(Dataset("s"))
+    [column] = read_catalogue([tmp_path / "ddl.sql"])[Dataset("s", "d")]
     assert (column, column.type) == (Column("a"), "date")
     with pytest.raises(UsageError, match="lacks this column"):
         read_catalogue([tmp_path / "x.csv"])
+
+
+def test_a_catalogue_can_be_all_of_information_schema_columns(tmp_path):
+    (tmp_path / "c.csv").write_text(
+        "TABLE_CATALOG,TABLE_SCHEMA,TABLE_NAME,COLUMN_NAME,ORDINAL_POSITION,IS_NULLABLE,DATA_TYPE\n"
+        "def,shop,s,b,10,YES,int\ndef,old,s,z,1,NO,int\ndef,shop,s,a,9,NO,date\n"
+    )
+    catalogue = Catalogue(read_catalogue([tmp_path / "c.csv"]), lambda _: [Column("beneath")])
+    columns = catalogue.columns(Dataset("s", database="h/shop"))
+    assert [(each.name, each.type) for each in columns] == [("a", "date"), ("b", "int")]
 
 
 def test_a_name_that_is_not_utf_8_is_listed_and_can_be_stored(tmp_path):

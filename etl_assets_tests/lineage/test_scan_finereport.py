@@ -22,6 +22,12 @@ def scanned(tmp_path, sql, body="", name="r.cpt", root="WorkBook"):
         ('${if(p=1, "select a v from s", "")}\n${if(p=2, "select b v from u", "")}', "s.a u.b"),
         ('select a v from s ${if(p=1, "where x=1", "")} ${if(p=2, "where x=2", "")}', "s.a"),
         ("select `a` V # the value\nfrom s", "s.a"),
+        ('select if(a = "x", "y", b) v from s', "s.a s.b"),
+        ("select timestampdiff(day, a, b) v from s", "s.a s.b"),
+        ("select v = a from s", "s.a"),
+        ("select round （a，2） v from s", "s.a"),
+        ('select a ${if(p=1, "/*", "")} + b ${if(p=1, "*/", "")} v from s', "s.a s.b"),
+        ('select a v from s ${"union select b from u where k = " + p * 2}', "s.a u.b"),
     ],
 )
 def test_every_branch_of_a_dataset_reaches_the_cell(tmp_path, sql, sources):
@@ -50,8 +56,29 @@ def test_formulas_in_cells(tmp_path, text, sources):
 
 
 def test_a_column_with_no_alias_goes_by_its_expression(tmp_path):
-    found = scanned(tmp_path, "select sum( a ) from s", sheet(bound("SUM(A)")))
-    assert links(found) == {"s.a>r.cpt.s!a1"}
+    sql = "select sum( a ), ifnull(b, 0) from s union select sum(c), 0 from u"
+    found = scanned(tmp_path, sql, sheet(bound("SUM(A)"), bound("ifnull(b, 0)")))
+    assert links(found) == {"s.a>r.cpt.s!a1", "u.c>r.cpt.s!a1", "s.b>r.cpt.s!b1"}
+
+
+def test_a_chart_of_a_dataset_that_is_chosen_among_others(tmp_path):
+    body = """<TableDataMap>
+    <TableData name="fixed" class="x.EmbeddedTableData"><ColumnNames>a,,.,,b</ColumnNames>
+    </TableData>
+    <TableData name="any" class="x.ConditionTableData"><TDName>fixed</TDName><TDName>ds</TDName>
+    </TableData></TableDataMap>
+    <ChartDefinition><OneValueCDDefinition seriesName="無" valueName="a">
+      <TableData class="x.NameTableData"><Name>any</Name></TableData>
+      <TableMoreCate><oneMoreCate cateName="b"/></TableMoreCate>
+    </OneValueCDDefinition></ChartDefinition>"""
+    found = scanned(tmp_path, "select * from s", body)
+    assert (links(found), found.unresolved) == ({"s.a>r.cpt.chart:a", "s.b>r.cpt.chart:b"}, [])
+
+
+def test_a_widget_may_be_named_like_a_cell(tmp_path):
+    widget = "<widgetValue><databinding>{Name:ds,Key:a}</databinding></widgetValue>"
+    body = f'<InnerWidget><WidgetName name="p1"/>{widget}</InnerWidget>{sheet(formula("=$p1"))}'
+    assert "s.a>r.cpt.s!a1" in links(scanned(tmp_path, "select a from s", body))
 
 
 def test_charts_and_widgets_of_a_dashboard(tmp_path):

@@ -332,3 +332,34 @@ def test_a_connection_leads_to_a_database(tmp_path, connection, beside, database
     files = {"jobs/t.ktr": transformation(SOURCE, connection=connection), **beside}
     [found] = scan(tmp_path, files).jobs
     assert [table.database for table in found.reads] == [database]
+
+
+@pytest.mark.parametrize(
+    ("script", "sources"),
+    [
+        ("var o = {k: a, n: {m: b}}; o.z = c; var x = JSON.stringify(o)", "a b c"),
+        ("var when = new Date(); when.setTime(a); var x = when.getDay()", "a"),
+        (r"var x = a.replace(/['\s]/g, '') + b / c", "a b c"),
+    ],
+)
+def test_scripts_with_objects_and_patterns(tmp_path, script, sources):
+    code = step("js", "ScriptValueMod", script=script, fields=named("x"))
+    file = transformation(reading("select * from s"), code, writing())
+    found = summaries(tmp_path, {"t.ktr": file})["t.ktr"]
+    assert links(found) == {f"s.{name}>out.x" for name in sources.split()}
+
+
+def test_the_second_field_of_a_name_is_numbered(tmp_path):
+    join = step("j", "MergeJoin", step1="l", step2="r", keys_1={"key": "k"}, keys_2={"key": "k"})
+    right = reading("select u.k, u.n, v.n, max(u.z) from u, v", "r")
+    file = transformation(
+        reading("select * from s", "l"), right, join, writing(), hops="l>j r>j j>out"
+    )
+    found = summaries(tmp_path, {"t.ktr": file})["t.ktr"]
+    assert links(found) == {"s.k>out.k", "u.k>out.k_1", "u.n>out.n", "v.n>out.n_1"}
+    assert "it has no alias" in str(found.unresolved)
+
+
+def test_a_procedure_is_called_even_if_no_rows_reach_it(tmp_path):
+    file = transformation(step("call", "DBProc", procedure="refresh"))
+    assert summaries(tmp_path, {"t.ktr": file})["t.ktr"].other_reads == ["refresh"]

@@ -95,3 +95,9 @@ def test_without_a_catalogue_a_bare_column_of_a_join_is_not_guessed():
     unknown, deduced = (o for _, o in traced("select x, y from a, b where b.y > 0", {}).fields)
     assert (unknown.sources, unknown.is_constant) == (set(), False)
     assert list(map(spelled, deduced.sources)) == ["b.y"]
+
+
+def test_a_union_has_the_rule_of_each_branch():
+    sql = "select sum(x) from a union select x from a union select 0 union select 0"
+    [(_, origin)] = traced(sql, {}).fields
+    assert origin.rule == "SUM(x); or as is; or 0"

@@ -7,7 +7,13 @@ from itertools import islice
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from etl_assets.lineage.finereport.datasets import Datasets, cdata, class_of, connection_of
-from etl_assets.lineage.finereport.formulas import Expression, Term, parse_formula, possible_texts
+from etl_assets.lineage.finereport.formulas import (
+    PLACEHOLDER,
+    Expression,
+    Term,
+    parse_formula,
+    possible_texts,
+)
 from etl_assets.lineage.model import Role
 from etl_assets.lineage.rows import Origin, Rows, doubt, merged
 from etl_assets.lineage.scan_databases import Connection
@@ -18,6 +24,8 @@ from etl_assets.lineage.sql.names import dataset_named
 
 CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9]\d{0,6}", re.I)
 MAX_DEPTH = 30
+# What the designer saves for an empty choice, in its own language.
+NO_COLUMN = ("无", "無", "None", "なし", "없음")
 Position = tuple[int, int]
 
 
@@ -101,8 +109,8 @@ class Bindings:
         if node.tag == "WidetName":
             return self._widget(node.get("name", ""))
         if node.tag in ("O", "ColumnConfig", "Compare", "RichText", "RichChar", "ColumnRowGroup"):
-            embedded = re.findall(r"\$\{(=.*?)\}", cdata(node, "text"))
-            formulas = (self.formula(each, sheet_of(node)) for each in embedded)
+            embedded = PLACEHOLDER.findall(cdata(node, "text"))
+            formulas = (self.formula(each, sheet_of(node)) for each, end in embedded if end)
             return merged([*map(self.value, node), *formulas])
         return Origin()
 
@@ -114,7 +122,7 @@ class Bindings:
             for child in holder:
                 if child.tag not in ("Top", "TableData"):
                     names += (found for each in child.iter() for found in _column_attributes(each))
-            if not (drawn := [name for name in names if name and name not in ("无", "None")]):
+            if not (drawn := [name for name in names if name and name not in NO_COLUMN]):
                 yield "data", doubt(f"the columns of a {holder.tag} are not traced")
             yield from ((name.lower(), rows.find(name)) for name in drawn)
         for value in filter(is_formula, definition.iter("O")):
@@ -166,7 +174,9 @@ class Bindings:
                 parts.append(self._call(term, sheet, within))
             elif term.kind != "name" or after in ("!", "~") or term.text[0].isdigit():
                 continue
-            elif term.text.startswith("$") and not CELL.fullmatch(term.text):
+            elif term.text.startswith("$") and (
+                term.text[1:].lower() in self.widgets or not CELL.fullmatch(term.text)
+            ):
                 parts.append(self._widget(term.text[1:]))
             elif CELL.fullmatch(term.text) and not (within and within.listed(term.text.lower())):
                 parts.append(self._cells(terms[: at + 1], sheet, before))
@@ -229,6 +239,8 @@ def _by_name_or_number(rows: Rows, column: str) -> Origin:
 def _column_attributes(node: Element) -> list[str | None]:
     if node.tag == "CategoryName":
         return [node.get("value")]
+    if node.tag == "oneMoreCate":
+        return [node.get("cateName")]
     if node.tag == "ChartSummaryColumn":
         return [node.get("name")]
     if node.tag.startswith("MeterTable"):

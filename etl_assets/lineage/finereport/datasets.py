@@ -5,13 +5,16 @@ from dataclasses import replace
 
 from etl_assets.lineage.finereport.formulas import MAX_TEXTS, template_slots
 from etl_assets.lineage.model import Dataset, Kind
-from etl_assets.lineage.rows import Origin, Rows, Unlisted, stacked, unknown_rows
+from etl_assets.lineage.rows import Field, Origin, Rows, stacked, unknown_rows
 from etl_assets.lineage.scan_databases import Connection
 from etl_assets.lineage.scan_files import Element, text
 from etl_assets.lineage.scan_findings import Findings
 from etl_assets.lineage.scan_secrets import without_login
 from etl_assets.lineage.sql.names import dataset_named
 from etl_assets.lineage.sql.session import Script, Session
+
+# Branches that add nothing to a query, or that switch a part of it off.
+IDLE = ("", "--", "#", "/*", "*/")
 
 
 def cdata(node: Element, path: str) -> str:
@@ -60,8 +63,11 @@ class Datasets:
                 return self.queried(connection_of(node), template_slots(cdata(node, "Query")))
             case "RecursionTableData":
                 return self.named(cdata(node, "originalTableDataName"))
+            case "ConditionTableData" if choices := node.findall("TDName"):
+                return stacked([self.named(cdata(each, ".")) for each in choices])
             case "EmbeddedTableData":
-                return Rows(unlisted=(Unlisted(origin=Origin(rule="embedded dataset")),))
+                names = cdata(node, "ColumnNames").lower().split(",,.,,")
+                return Rows(tuple(Field(name, Origin(rule="embedded dataset")) for name in names))
             case "StoreProcedure" if name := cdata(node, "Query"):
                 return self.table(
                     connection_of(node), replace(dataset_named(name), kind=Kind.ROUTINE)
@@ -83,7 +89,7 @@ class Datasets:
             len(slot) > MAX_TEXTS for slot in slots
         ):
             return self._unknown("its formulas have too many branches")
-        choices = [[each for each in slot if each.strip()] or slot for slot in slots]
+        choices = [[each for each in slot if each.strip() not in IDLE] or slot for slot in slots]
         results: list[Rows] = []
         for turn in range(max(map(len, choices))):
             chosen = [each[min(turn, len(each) - 1)] for each in choices]

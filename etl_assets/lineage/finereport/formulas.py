@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import groupby, islice, product
 from typing import Literal, NamedTuple
 
 from etl_assets.lineage.scan_secrets import FORMULA_STRING
 from etl_assets.lineage.sql.holes import hole
 
-TOKEN = re.compile(rf"{FORMULA_STRING.pattern}|//[^\n]*|/\*.*?\*/|[\w$#.]+|\S", re.S)
-PLACEHOLDER = re.compile(rf"\$\{{((?:{FORMULA_STRING.pattern}|(?!\$\{{)[^}}\"'])*+)\}}", re.S)
+TOKEN = re.compile(rf"{FORMULA_STRING.pattern}|//[^\n]*|/\*.*?(?:\*/|\Z)|[\w$#.]+|\S", re.S)
+PLACEHOLDER = re.compile(rf"\$\{{((?:{FORMULA_STRING.pattern}|(?!\$\{{)[^}}])*+)(\}}?)", re.S)
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 MAX_TEXTS = 64
 
@@ -56,9 +56,11 @@ def _arguments(tokens: Iterator[str], closer: str) -> tuple[Expression, ...]:
 
 def possible_texts(expression: Expression) -> list[str]:
     """One for each branch. Whatever depends on a parameter's value is a hole."""
-    if any(term.kind == "operator" and term.text != "+" for term in expression):
-        return [hole("formula")]
-    return _concatenations([_texts(term) for term in expression if term.kind != "operator"])
+    runs = groupby(expression, lambda term: term.kind == "operator" and term.text in "+&")
+    operands = (list(terms) for is_joiner, terms in runs if not is_joiner)
+    return _concatenations(
+        [_texts(terms[0]) if len(terms) == 1 else [hole("formula")] for terms in operands]
+    )
 
 
 def _texts(term: Term) -> list[str]:
@@ -84,7 +86,9 @@ def _concatenations(parts: list[list[str]]) -> list[str]:
 
 def template_slots(template: str) -> list[list[str]]:
     """The texts that can stand at each place of a query, for its plain parts and its `${...}`."""
-    return [
-        possible_texts(parse_formula(part)) if at % 2 else [part]
-        for at, part in enumerate(PLACEHOLDER.split(template))
-    ]
+    slots, done = [], 0
+    for found in PLACEHOLDER.finditer(template):
+        if found[2]:
+            slots += [[template[done : found.start()]], possible_texts(parse_formula(found[1]))]
+            done = found.end()
+    return [*slots, [template[done:]]]

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from etl_assets.lineage.kettle.field_steps import FIELDS
 from etl_assets.lineage.kettle.row_steps import looked_up
-from etl_assets.lineage.kettle.step import Step, StepReader, added, joined, only, removed
+from etl_assets.lineage.kettle.step import (
+    Step,
+    StepReader,
+    added,
+    having,
+    joined,
+    only,
+    removed,
+    replaced,
+)
 from etl_assets.lineage.model import Dataset, Kind, Role
 from etl_assets.lineage.rows import Origin, Rows, unknown_rows
 from etl_assets.lineage.scan_files import text, texts
@@ -53,7 +62,9 @@ def _columns(
 
 
 def _sql(step: Step, arguments: Iterable[Origin]) -> Rows:
-    return step.run.session(step.node).run(step.run.fill(step.text("sql")), list(arguments))
+    rows = step.run.session(step.node).run(step.run.fill(step.text("sql")), list(arguments))
+    # Kettle numbers a name that a query returns twice.
+    return added(replace(rows, fields=()), rows.fields)
 
 
 def _table_input(step: Step) -> Rows:
@@ -63,8 +74,8 @@ def _table_input(step: Step) -> Rows:
 
 
 def _database_join(step: Step) -> Rows:
-    rows = step.rows()
-    return joined(rows, _sql(step, map(rows.find, step.texts("parameter/field/name"))))
+    rows, names = step.rows(), step.texts("parameter/field/name")
+    return joined(having(rows, names), _sql(step, map(rows.find, names)))
 
 
 def _execute(step: Step) -> Rows:
@@ -88,6 +99,8 @@ def _procedure(step: Step) -> Rows:
     routine = step.run.findings.locate(name, step.run.session(step.node).connection)
     results = _table_rows(step, routine, is_read=True)
     outputs = step.texts("result/name") + step.texts("lookup/arg[direction='OUT']/name")
+    for field in step.texts("lookup/arg[direction='INOUT']/name"):
+        rows = replaced(rows, field, results.find(field))
     return added(rows.consulting(results), ((name, results.find(name)) for name in outputs))
 
 
@@ -99,6 +112,8 @@ def _table_output(step: Step) -> Rows:
     rows, table = step.rows(), _table(step)
     columns = _columns(step, rows, FIELDS, "column_name", "stream_name")
     _write(step, table, only(rows, columns) if step.is_on("specify_fields") else rows)
+    if table and step.is_on("partitioning_enabled"):
+        step.run.findings.note(f"{table} stands for tables whose names end in a month or a day")
     if not step.is_on("return_keys"):
         return rows
     # The step does not say which column the generated key is in.
@@ -162,14 +177,17 @@ def _combination(step: Step) -> Rows:
 
 
 BULK_LOADERS = ("GPBulkLoader", "GPLoad", "MonetDBBulkLoader", "MySQLBulkLoader", "OraBulkLoader")
-DATABASE_SOURCES: dict[str, StepReader] = {"ExecSQL": _execute, "TableInput": _table_input}
+DATABASE_SOURCES: dict[str, StepReader] = {
+    "DBProc": _procedure,
+    "ExecSQL": _execute,
+    "TableInput": _table_input,
+}
 DATABASE_READERS: dict[str, StepReader] = {
     **dict.fromkeys((*BULK_LOADERS, "PGBulkLoader"), _bulk_load),
     **dict.fromkeys(("Delete", "InsertUpdate", "SynchronizeAfterMerge", "Update"), _change_by_key),
     "CombinationLookup": _combination,
     "DBJoin": _database_join,
     "DBLookup": _database_lookup,
-    "DBProc": _procedure,
     "DimensionLookup": _dimension,
     "DynamicSQLRow": _dynamic_sql,
     "ExecSQLRow": _dynamic_sql,

@@ -155,6 +155,7 @@ FIELD_READERS: dict[str, StepReader] = {
     "FieldSplitter": _split("splitfield"),
     "FieldsChangeSequence": _constants("resultfieldName"),
     "Flattener": _split("field_name"),
+    "Flatterner": _split("field_name"),  # Kettle answers to its old misspelling too.
     "Formula": _formulas,
     "Janino": _formulas,
     "NumberRange": Derives(".", ("inputField",), ("outputField",)),

@@ -4,7 +4,16 @@ from functools import reduce
 
 from etl_assets.lineage.kettle.field_steps import FIELD_NAMES, FIELDS
 from etl_assets.lineage.kettle.scripts import identifiers
-from etl_assets.lineage.kettle.step import Step, StepReader, added, joined, mixed, only, removed
+from etl_assets.lineage.kettle.step import (
+    Step,
+    StepReader,
+    added,
+    having,
+    joined,
+    mixed,
+    only,
+    removed,
+)
 from etl_assets.lineage.model import Role
 from etl_assets.lineage.rows import Origin, Rows, merged
 from etl_assets.lineage.scan_files import text, texts
@@ -88,7 +97,7 @@ def _normalise(step: Step) -> Rows:
 
 def _merge_join(step: Step) -> Rows:
     left, right = step.input_named_in("step1"), step.input_named_in("step2")
-    return joined(left, right).shaped_by(
+    return joined(having(left, step.texts("keys_1/key")), right).shaped_by(
         step.used(left, step.texts("keys_1/key"), Role.JOIN),
         step.used(right, step.texts("keys_2/key"), Role.JOIN),
     )
@@ -124,7 +133,7 @@ def looked_up(step: Step, rows: Rows, table: Rows) -> Rows:
         (text(each, "rename") or text(each, "name"), table.find(text(each, "name")))
         for each in step.node.findall("lookup/value")
     )
-    return added(rows.consulting(table), values).shaped_by(
+    return added(having(rows, stream_keys).consulting(table), values).shaped_by(
         step.used(rows, stream_keys, Role.JOIN),
         step.used(table, step.texts("lookup/key/field"), Role.JOIN),
     )

@@ -4,7 +4,10 @@ import re
 
 from etl_assets.lineage.scan_secrets import FORMULA_STRING
 
-NOT_CODE = re.compile(rf"//[^\n]*|/\*.*?\*/|{FORMULA_STRING.pattern}", re.S)
+REGEX_LITERAL = r"(?<=[(=,])[ \t]*/(?![/*])(?:\\.|[^/\n])++/[a-z]*"
+NOT_CODE = re.compile(rf"(//[^\n]*|/\*.*?\*/)|{REGEX_LITERAL}|{FORMULA_STRING.pattern}", re.S)
+OBJECT = re.compile(r"(?<=[=(,:\[])\s*\{([^{};]*)\}")
+OBJECT_KEY = re.compile(r"(?:^|,)\s*[\w$']+\s*:")
 # Neither a member nor a call.
 IDENTIFIER = re.compile(r"(?<![\w$.])(?!\d)[\w$]++(?!\s*\()")
 RESERVED = re.compile(
@@ -12,7 +15,11 @@ RESERVED = re.compile(
     r"break|default|int|long|double|java|org|Packages|Math|Date|String|Number|JSON|Integer|Long|"
     r"Double|Boolean|BigDecimal|NaN"
 )
-ASSIGNMENT = re.compile(r"(?<![\w$.])([\w$]++)\s*(?:\[[^\]]*\]\s*)?([-+*/%]?=(?!=)|\.push\b)")
+# Setting a member, or calling a method that changes an object, adds to what a variable holds.
+ASSIGNMENT = re.compile(
+    r"(?<![\w$.])([\w$]++)\s*((?:\[[^\]]*\]|\.[\w$]+)*\s*[-+*/%]?=(?!=)|"
+    r"\.(?:push|put|append|add|set\w*)(?=\s*\())"
+)
 CONDITION = re.compile(r"\s*(?:else\b|(?:if|while|for|switch)\s*\()")
 # A line that stops at an operator goes on, and so does one whose next line starts with one.
 BOUNDARY = re.compile(r"([;{}]|(?<=[\w)\]'])[ \t]*\n(?!\s*[-+*/?:.&|{)]))")
@@ -33,7 +40,9 @@ def assignments(script: str) -> dict[str, set[str]]:
     def named_in(code: str) -> set[str]:
         return set().union(*(inputs.get(name, {name}) for name in identifiers(code)))
 
-    code = NOT_CODE.sub(lambda found: "" if found[0][0] == "/" else "''", script)
+    code = NOT_CODE.sub(lambda found: "" if found[1] else "''", script)
+    while OBJECT.search(code):
+        code = OBJECT.sub(lambda found: f"({OBJECT_KEY.sub(',', found[1])})", code)
     parts = BOUNDARY.split(code)
     for statement, boundary in zip(parts[::2], [*parts[1::2], ";"], strict=True):
         found = list(ASSIGNMENT.finditer(statement))

@@ -102,6 +102,12 @@ def removed(rows: Rows, names: Iterable[str]) -> Rows:
     return replace(rows, fields=tuple(each for each in rows.fields if each.name not in gone))
 
 
+def having(rows: Rows, names: Iterable[str]) -> Rows:
+    """A key must be among the fields of `select *`, so a namesake that joins it is numbered."""
+    unlisted = dict.fromkeys(name.lower() for name in names if not rows.listed(name.lower()))
+    return added(rows, ((name, rows.find(name)) for name in unlisted if rows.unlisted))
+
+
 def only(rows: Rows, fields: Iterable[tuple[str, Origin]]) -> Rows:
     return added(Rows().consulting(rows), fields)
 

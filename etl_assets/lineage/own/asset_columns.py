@@ -11,6 +11,7 @@ from etl_assets.project import Project
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse.definition import PROGRAM_VERSION
+from etl_assets.warehouse.home import make_private_home
 
 CACHE = Path("lineage", "asset_columns.json")
 # By table and column: the tables and columns that the value is computed from.
@@ -26,7 +27,7 @@ def column_sources(project: Project) -> ColumnSources:
             return sources
     sources = _traced(project.catalog)
     with suppress(OSError):
-        project.settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_home(project.settings.home)
         path.parent.mkdir(exist_ok=True)
         draft = path.with_suffix(f".{uuid4().hex}")
         draft.write_bytes(msgspec.json.encode((fingerprint, sources)))

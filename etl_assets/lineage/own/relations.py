@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from etl_assets.lineage.model import Column as ScannedColumn
 from etl_assets.lineage.model import Dataset
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.spec import (
@@ -74,6 +75,24 @@ class Relations:
         found = self._by_name.get(dataset.name)
         return found if found and dataset.schema in ("", found.dataset.schema) else None
 
+    def starred(self, dataset: Dataset) -> list[ScannedColumn] | None:
+        """What `select *` gives. A bare name on another connection may be a mere namesake."""
+        found = self.find(dataset)
+        if not found or not (dataset.schema or dataset.database == WAREHOUSE):
+            return None
+        columns, is_view = found.columns, dataset.name != found.dataset.name
+        if isinstance(found.table, OdsTable) and is_view:
+            columns = (
+                *(each for each in found.table.columns if each.name != "problem"),
+                *(each for each in ODS_VERSION_COLUMNS if each.name == "fetched_at"),
+            )
+        elif isinstance(found.table, OdsTable):
+            stored = (*ODS_VERSION_COLUMNS, *found.table.columns)
+            columns = tuple(sorted(stored, key=lambda each: each.name == "payload"))
+        elif isinstance(found.table, ImportTable) and is_view:
+            columns = found.table.columns
+        return [ScannedColumn(each.name, each.type) for each in columns]
+
 
 def ex_fields(table: SqlTable) -> list[Field]:
     return [field for field in table.left_out if field.kind != "json"]
@@ -92,6 +111,6 @@ def _relations(table: Table) -> Iterator[Relation]:
         layer, columns = "config" if isinstance(table, ConfigTable) else "record", table.columns
     yield Relation(dataset_for(table), layer, table.purpose, columns, table)
     if isinstance(table, SqlTable) and table.source:
-        keys = (column for column in table.columns if column.name in table.key)
+        keys = (column for name in table.key for column in table.columns if column.name == name)
         about = f"The fields of {table.source} that {table.name} leaves out."
         yield Relation(dataset_for(table, "_ex"), layer, about, (*keys, *ex_fields(table)), table)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from etl_assets.lineage.model import Role
-from etl_assets.lineage.rows import Field, Origin, Rows, doubt, merged
+from etl_assets.lineage.rows import Field, Origin, Rows, doubt, either, merged
 
 Evaluate = Callable[[exp.Expr], Origin]
 
@@ -24,11 +24,11 @@ def united(left: Rows, right: Rows, by_name: bool = False) -> Rows:
 
     def partner(at: int, name: str) -> Origin:
         if by_name:
-            return right.listed(name) or Origin()
+            return right.listed(name) or Origin(rule="NULL")
         return right.at(at) if at < len(left.positioned) else unpaired
 
     fields = [
-        Field(name, merged([origin, partner(at, name)]))
+        Field(name, either([origin, partner(at, name)]))
         for at, (name, origin) in enumerate(left.fields)
     ]
     if by_name:

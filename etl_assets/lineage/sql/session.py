@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlglot import ErrorLevel, exp
-from sqlglot.generator import Generator
+from sqlglot import exp
 
 from etl_assets.lineage.model import Column, Dataset, Kind
 from etl_assets.lineage.rows import (
@@ -21,7 +20,7 @@ from etl_assets.lineage.rows import (
 from etl_assets.lineage.scan_databases import Connection
 from etl_assets.lineage.scan_files import UnreadableError
 from etl_assets.lineage.scan_findings import Findings
-from etl_assets.lineage.scan_secrets import SQL_STRING, masked, without_login
+from etl_assets.lineage.scan_secrets import without_login
 from etl_assets.lineage.sql.changes import Changes, table_and_columns
 from etl_assets.lineage.sql.holes import spelled
 from etl_assets.lineage.sql.names import dataset_named, dataset_of
@@ -30,6 +29,7 @@ from etl_assets.lineage.sql.salvage import named_sources, named_target
 from etl_assets.lineage.sql.statements import CALLS, Statement, likely_dialects, statements
 from etl_assets.lineage.sql.tracer import Tracer
 from etl_assets.lineage.sql.variables import ScriptVariables, variable_name
+from etl_assets.lineage.sql.wording import rule_text
 from etl_assets.lineage.sql.words import prepared
 
 MAX_SQL_LENGTH = 2_000_000
@@ -45,11 +45,6 @@ FILE_LOADS = [
         r"(?:bulk\s+insert|copy)\s+(?P<table>[^\s(]+)\s*(?:\([^)]*\)\s*)?from\s+'(?P<file>[^']+)'",
     )
 ]
-GENERATOR = Generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
-
-
-def rule_text(node: exp.Expr) -> str:
-    return masked(spelled(GENERATOR.generate(node, copy=False)), SQL_STRING)
 
 
 class Script(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from unicodedata import normalize
 
 import sqlglot
 from sqlglot import exp
@@ -18,11 +19,15 @@ logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 SIGNS = {
     "postgres": r"::|\$\$\s*(?:begin|declare|language)|\bilike\b|\bon conflict\b",
     "mysql": r"`|^[ \t]*#\s|\b(?:ifnull|date_format|group_concat|curdate|str_to_date)\s*\(|"
-    r"\bon duplicate key\b|^[ \t]*delimiter\b|\bengine\s*=|@\w+\s*:=",
+    r"\bon duplicate key\b|^[ \t]*delimiter\b|\bengine\s*=|@\w+\s*:=|"
+    r"\b(?:timestamp(?:diff|add)|date_(?:add|sub)|from_unixtime)\s*\(|\blimit\s+\w+\s*,|"
+    # Text in double quotes, which other dialects would take for a column.
+    r'\blike\s+"|(?<=[\w)])\s?=\s?"[^"]*"(?!\.)',
     "tsql": r"(?<![\w\])])\[[^\W\d][^\]\n]*\]|\bselect\s+top\b|\bnolock\b|\bgetdate\s*\(|"
     r"^[ \t]*go *$|\b(?:into|table|from)\s+#|\bdeclare\s+@|\b(?:cross|outer)\s+apply\b|\bdbo\.|"
     r"\bdate(?:add|part|name)\s*\(|\bdatediff\s*\(\s*\w+\s*,(?=(?:[^,()]|\([^()]*\))+,)|"
-    r"\bconvert\s*\(\s*n?(?:var)?char\b|(?<![\w'])@(?=\w)",
+    r"\bconvert\s*\(\s*n?(?:var)?char\b|(?<![\w'])@(?=\w)|\bin\s*\(\s*\[|"
+    r"\bselect\s+[^\W\d]\w*\s*=",
     "oracle": r"\b(?:sysdate|rownum|varchar2|minus|dual)\b|\b(?:nvl|decode)\s*\(|\(\+\)",
     "spark": r"\binsert\s+overwrite\b|\blateral\s+view\b|\bstored\s+as\b|\bpartitioned\s+by\b",
 }
@@ -78,6 +83,8 @@ RESPELLINGS = [
         (r"\bwith\s+(?:read\s+only|(?:\w+\s+)?check\s+option|ur)$", ""),
     )
 ]
+# Oracle reads these as their ASCII twins. To the others, they are letters of a name.
+FULL_WIDTH = re.compile(r'"[^"]*"|([（），])')
 
 
 class Statement(NamedTuple):
@@ -134,13 +141,17 @@ def _parsed(text: str, dialects: Sequence[str]) -> tuple[exp.Expr, str] | None:
         text = spelling.sub(plain, text)
     for dialect in dialects:
         try:
-            tree = sqlglot.parse_one(text, dialect)
+            tree = sqlglot.parse_one(_half_width(text) if dialect == "oracle" else text, dialect)
         # Besides its own errors, sqlglot's function builders raise whatever bad arguments cause.
         except Exception:
             continue
         if not isinstance(tree, exp.Command | exp.Block | exp.Condition | exp.Alias):
             return tree, dialect
     return None
+
+
+def _half_width(text: str) -> str:
+    return FULL_WIDTH.sub(lambda found: normalize("NFKC", found[1] or "") or found[0], text)
 
 
 def _between_semicolons(sql: str, dialect: str) -> Iterator[list[Word]]:

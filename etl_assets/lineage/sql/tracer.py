@@ -26,7 +26,9 @@ from etl_assets.lineage.sql.scope import Scope
 RESHAPING = re.compile(r"jsonb?_|regexp_|string_(split|to_)|generate_|xml|stack$|nodes$|unnest$")
 REMOTE = frozenset({"dblink", "openquery", "openrowset", "opendatasource"})
 # What sqlglot takes for columns, in the dialects that have them.
-PSEUDOCOLUMNS = frozenset({"rownum", "sysdate", "systimestamp", "nextval", "currval", "default"})
+PSEUDOCOLUMNS = frozenset(
+    {"rownum", "rowid", "sysdate", "systimestamp", "nextval", "currval", "default"}
+)
 CLAUSE_ROLES = {
     "where": Role.FILTER,
     "prewhere": Role.FILTER,
