@@ -24,6 +24,7 @@ from etl_assets.lineage.scan_secrets import SECRET_NAME
 from etl_assets.lineage.sql.holes import has_hole, spelled
 
 WHOLE_FILE = "the file cannot be read"
+MAX_AFFECTED = 5
 
 
 class Findings:
@@ -132,13 +133,18 @@ class Findings:
             _distinct(map(str, self.calls)),
             _distinct(self.parameters),
             tuple(
-                replace(each, reason=f"{each.reason} (affects {', '.join(columns)})")
+                replace(each, reason=f"{each.reason} (affects {_first(list(columns))})")
                 if columns
                 else each
                 for each, columns in self._unresolved.items()
             ),
             tuple(sorted(self._connections)),
         )
+
+
+def _first(names: list[str]) -> str:
+    more = len(names) - MAX_AFFECTED
+    return ", ".join(names[:MAX_AFFECTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:

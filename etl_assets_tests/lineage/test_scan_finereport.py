@@ -75,8 +75,9 @@ def test_a_chart_of_a_dataset_that_is_chosen_among_others(tmp_path):
     assert (links(found), found.unresolved) == ({"s.a>r.cpt.chart:a", "s.b>r.cpt.chart:b"}, [])
 
 
-def test_a_widget_may_be_named_like_a_cell(tmp_path):
-    widget = "<widgetValue><databinding>{Name:ds,Key:a}</databinding></widgetValue>"
+def test_a_tree_widget_named_like_a_cell(tmp_path):
+    widget = f"""<TreeNodeAttr><Dictionary><FormulaDictAttr kiName="a"/>
+    <TableDataDictAttr>{DATASET}</TableDataDictAttr></Dictionary></TreeNodeAttr>"""
     body = f'<InnerWidget><WidgetName name="p1"/>{widget}</InnerWidget>{sheet(formula("=$p1"))}'
     assert "s.a>r.cpt.s!a1" in links(scanned(tmp_path, "select a from s", body))
 

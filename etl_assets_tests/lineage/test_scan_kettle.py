@@ -363,3 +363,10 @@ def test_the_second_field_of_a_name_is_numbered(tmp_path):
 def test_a_procedure_is_called_even_if_no_rows_reach_it(tmp_path):
     file = transformation(step("call", "DBProc", procedure="refresh"))
     assert summaries(tmp_path, {"t.ktr": file})["t.ktr"].other_reads == ["refresh"]
+
+
+def test_the_row_number_of_a_file_is_a_constant(tmp_path):
+    sheet = step("in", "ExcelInput", file={"name": "a.xls"}, fields=named("a"), rownumfield="n")
+    file = transformation(sheet, step("sort", "SortRows", fields=named("n")), writing())
+    found = summaries(tmp_path, {"t.ktr": file})["t.ktr"]
+    assert (links(found), found.unresolved) == ({"a.xls.a>out.a"}, [])

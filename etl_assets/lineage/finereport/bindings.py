@@ -85,7 +85,7 @@ class Bindings:
             self._depth += 1
             self._known[node] = Origin()  # A running total refers to its own cell.
             values = (*node.findall("O"), *node.findall("widgetValue/*"))
-            offered = (*node.findall("Dictionary"), *node.findall("Widget/Dictionary"))
+            offered = (d for d in node.iter("Dictionary") if not [*d.iterancestors("Present")])
             keys = (self.dictionary(each, ("ki",)) for each in offered)
             self._known[node] = merged([*map(self.value, values), *keys])
             self._depth -= 1

@@ -5,7 +5,7 @@ import posixpath
 from etl_assets.lineage.kettle.field_steps import FIELD_NAMES
 from etl_assets.lineage.kettle.step import Step, StepReader, added, only
 from etl_assets.lineage.model import Dataset, Kind
-from etl_assets.lineage.rows import Rows, stacked
+from etl_assets.lineage.rows import Origin, Rows, stacked
 from etl_assets.lineage.scan_secrets import without_login
 from etl_assets.lineage.sql.holes import has_hole, spelled
 
@@ -34,6 +34,13 @@ OUTPUTS = (
     "XMLOutput",
 )
 
+# Fields that say where a row was found, and that no column of the file holds.
+PLACE_FIELDS = (
+    *("rownum_field", "include_field"),
+    *("rownumfield", "filefield", "sheetfield", "sheetrownumfield"),
+    *("shortFileFieldName", "pathFieldName", "lastModificationTimeFieldName"),
+)
+
 
 def _dataset(step: Step, location: str, kind: Kind = Kind.FILE) -> Dataset:
     name = without_login(step.run.fill(location).replace("\\", "/").removeprefix("file://"))
@@ -54,7 +61,9 @@ def _input(step: Step) -> Rows:
     else:
         source = stacked([step.run.findings.read(_dataset(step, file)) for file in files])
     fields = [(name, source.find(name)) for name in names]
-    return added(step.rows().consulting(source), fields) if fields else source
+    rows = added(step.rows().consulting(source), fields) if fields else source
+    places = dict.fromkeys(map(step.text, PLACE_FIELDS), Origin(rule=step.rule))
+    return added(rows, (each for each in places.items() if not rows.listed(each[0].lower())))
 
 
 def _output(step: Step) -> Rows:
