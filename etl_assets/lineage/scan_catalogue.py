@@ -63,6 +63,8 @@ def _from_csv(path: Path) -> dict[Dataset, list[Column]]:
         )
         if not table or not column:
             problems.append(Problem(path, "give both a table and a column.", line))
+        if not cells.get("position", "0").isdecimal():
+            problems.append(Problem(path, "the column's position is not a whole number.", line))
         if not schema:
             schema, _, table = table.rpartition(".")
         # MySQL calls its only catalogue `def`.

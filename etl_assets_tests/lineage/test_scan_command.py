@@ -188,6 +188,9 @@ def test_a_catalogue_can_be_all_of_information_schema_columns(tmp_path):
     catalogue = Catalogue(read_catalogue([tmp_path / "c.csv"]), lambda _: [Column("beneath")])
     columns = catalogue.columns(Dataset("s", database="h/shop"))
     assert [(each.name, each.type) for each in columns] == [("a", "date"), ("b", "int")]
+    (tmp_path / "c.csv").write_text("table,column,ordinal_position\ns,a,\n")
+    with pytest.raises(UsageError, match="not a whole number"):
+        read_catalogue([tmp_path / "c.csv"])
 
 
 def test_a_name_that_is_not_utf_8_is_listed_and_can_be_stored(tmp_path):
