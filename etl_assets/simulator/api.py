@@ -67,6 +67,8 @@ class Api:
         self.behaviour = Behaviour()
         self.token = _token(seed)
         self.requests: list[Request] = []
+        # Replies by request, once the simulator has been told that its records stand still.
+        self.prepared: dict[tuple[str, bytes], Reply] | None = None
         self._endpoints = endpoints
         self._faults = faults
         self._keep_requests = keep_requests
@@ -97,7 +99,14 @@ class Api:
         if body is None:
             return _error(400, 400, "the body is not a JSON object")
         fault = self._faults.take(name, body.get("page"))
-        return self._fail(fault, name, body) if fault else self._serve(name, body)
+        if fault:
+            return self._fail(fault, name, body)
+        if self.prepared is None:
+            return self._serve(name, body)
+        request = (name, msgspec.json.encode(body, order="sorted"))
+        if request not in self.prepared:
+            self.prepared[request] = self._serve(name, body)
+        return self.prepared[request]
 
     def _serve(self, name: str, body: Record) -> Reply:
         try:

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 from . import books
-from .api import BASE_PATH, Api, Request
+from .api import BASE_PATH, Api, Reply, Request
 from .behaviour import Behaviour
 from .edits import Editor, editable
 from .endpoints import Endpoints
@@ -43,6 +43,7 @@ class Simulator:
         self._faults = Faults()
         endpoints = Endpoints(self._present, self._editor, self._faults)
         self._api = Api(endpoints, self._faults, seed, keep_requests=keep_requests)
+        self._prepared: dict[datetime, dict[tuple[str, bytes], Reply]] = {}
         self._port = port
         self._server: Server | None = None
         self.token = self._api.token
@@ -81,6 +82,11 @@ class Simulator:
 
     def set_clock(self, now: datetime | None) -> None:
         self._present.set_clock(now)
+
+    def stand_still(self, now: datetime) -> None:
+        """Set the clock, and work out each reply at it only once. Edits then go unseen."""
+        self.set_clock(now)
+        self._api.prepared = self._prepared.setdefault(now, {})
 
     def records(
         self, entity: str, site_id: int | None = None, day: date | None = None

@@ -1,0 +1,70 @@
+"""Runs a command, and says what it cost."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from etl_assets.simulator import Simulator
+
+ETL = str(Path(sys.executable).with_name("etl"))
+# GNU time is not everywhere, and a child of this large process would report our own peak.
+MEASURE = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+subprocess.run(sys.argv[1:], check=True)
+print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: int
+    requests: int
+    output: str
+
+
+class Stopwatch:
+    """Commands get settings for the simulator's halls, with no rate limit and no tickets."""
+
+    def __init__(self, home: Path, simulator: Simulator, first_day: date, **settings: str) -> None:
+        self.home = home
+        self.simulator = simulator
+        self.environment: Mapping[str, str] = {
+            **os.environ,
+            "ETL_HOME": str(home),
+            "ETL_ENV_FILE": os.devnull,
+            "PG_DSN": "",
+            "API_BASE": simulator.url,
+            "API_TOKEN": simulator.token,
+            "STORE_ID": ",".join(map(str, simulator.site_ids)),
+            "API_RATE_LIMIT": "0",
+            "HISTORY_START": str(first_day),
+            "DISABLED_TABLES": "settlement_ticket_details",
+            **settings,
+        }
+
+    def run(self, command: Sequence[object], **settings: str) -> Cost:
+        self.simulator.requests.clear()
+        done = subprocess.run(
+            [sys.executable, "-c", MEASURE, *map(str, command)],
+            env={**self.environment, **settings},
+            cwd=self.home,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            sys.exit(done.stdout + done.stderr)
+        *output, figures = done.stdout.splitlines()
+        seconds, megabytes = figures.split()
+        return Cost(float(seconds), int(megabytes), len(self.simulator.requests), "\n".join(output))
+
+    def show(self, label: str, *arguments: object, **settings: str) -> Cost:
+        """Runs `etl`, and prints a line."""
+        cost = self.run([ETL, *arguments], **settings)
+        figures = f"{cost.seconds:7.1f} s{cost.megabytes:6} MB{cost.requests:7} requests"
+        print(f"{label:<44}{figures}", flush=True)
+        return cost
