@@ -7,6 +7,7 @@ from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
 
+from etl_assets.days import ALL_DAYS
 from etl_assets.feiqiu.client import CONCURRENCY
 from etl_assets.feiqiu.source import WINDOW_KEYS
 from etl_assets.tables.catalog import Catalog
@@ -123,10 +124,12 @@ def _model(table: SqlTable) -> str:
             "incremental_strategy": "delete+insert",
             "unique_key": f'"{table.day}"',
         }
-    config["indexes"] = [{"columns": [quoted([name])]} for name in [table.day] if name]
-    config["indexes"] += [{"columns": [quoted([name]) for name in table.key], "unique": True}]  # type: ignore[operator]
+    indexes = [{"columns": [quoted([name]) for name in table.key], "unique": True}]
+    config["indexes"] = indexes + [{"columns": [quoted([day])]} for day in [table.day] if day]
     config["post_hook"] = "{% if not is_incremental() %}analyze {{ this }}{% endif %}"
     first = f"date_trunc('month', {FIRST_DAY})::date" if table.grain == "month" else FIRST_DAY
+    # Cards were issued before the history begins, so a first build has no first day.
+    first = f"{{% if is_incremental() %}}{first}{{% else %}}date '{ALL_DAYS.first}'{{% endif %}}"
     for number, value in enumerate((first, LAST_DAY, "8"), 1):
         sql = sql.replace(f"${number}", f"({value})")
     return f"{{{{ config({json.dumps(config)}) }}}}\n{sql}"

@@ -43,7 +43,10 @@ session = requests.Session()
 session.trust_env = False
 session.headers["Authorization"] = f"Bearer {os.environ['API_TOKEN']}"
 pipeline = dlt.pipeline(
-    "feiqiu", pipelines_dir="dlt", destination=dlt.destinations.postgres(os.environ["PG_DSN"]), dataset_name="raw"
+    "feiqiu",
+    pipelines_dir="dlt",
+    destination=dlt.destinations.postgres(os.environ["PG_DSN"]),
+    dataset_name="raw",
 )
 
 

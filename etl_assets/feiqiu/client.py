@@ -3,9 +3,12 @@
 import math
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from datetime import datetime
+from itertools import islice
 from threading import Lock
 from typing import Self, TypeVar
 
@@ -16,11 +19,14 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import InvalidHeader, MaxRetryError
 from urllib3.util import Retry
 
+from etl_assets.days import now
 from etl_assets.feiqiu.envelope import Reply, open_reply
 from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError, UnreachableError
 from etl_assets.settings import Settings
 
 CONCURRENCY = 8
+# Reads under way while another is being stored. Each holds up to a month of one table in memory.
+READS_AHEAD = 3
 ATTEMPTS = 5
 # A server that asks for a longer pause fails the step instead, and a later run tries again.
 LONGEST_RETRY_AFTER = 300
@@ -46,6 +52,7 @@ class FeiqiuClient:
         self._token = settings.api_token.get_secret_value() if settings.api_token else ""
         self._session = _new_session(self._base, self._token)
         self._pool = ThreadPoolExecutor(CONCURRENCY, thread_name_prefix="feiqiu")
+        self._readers = ThreadPoolExecutor(READS_AHEAD, thread_name_prefix="feiqiu-read")
         limit = settings.api_rate_limit
         self._interval = 1 / limit if limit else 0
         # One request per interval, not N per second: no burst can then exceed the limit.
@@ -59,7 +66,8 @@ class FeiqiuClient:
 
     def __exit__(self, *_: object) -> None:
         self._fatal = ApiError("The run was stopped.")
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._readers, self._pool):
+            pool.shutdown(wait=False, cancel_futures=True)
         self._session.close()
         if self._limiter:
             self._limiter.close()
@@ -77,6 +85,35 @@ class FeiqiuClient:
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         return self._pool.map(function, items)
+
+    def ahead(
+        self, read: Callable[[Item, datetime], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Like `map`, but a few reads are always under way, from now on, each within a turn.
+
+        Each is told when it began. Those times rise with `items`, whichever thread wakes first:
+        a record that moved on to the next month must not look older than its absence from this.
+        """
+
+        def finish(turn: ExitStack, item: Item, started_at: datetime) -> Result:
+            with turn:
+                return read(item, started_at)
+
+        def begin(item: Item) -> Future[Result]:
+            turn = ExitStack()
+            turn.enter_context(self.turn())
+            return self._readers.submit(finish, turn, item, now())
+
+        submitted = map(begin, items)
+        pending = deque(islice(submitted, READS_AHEAD))
+
+        def results() -> Iterator[Result]:
+            while pending:
+                result = pending.popleft().result()
+                pending.extend(islice(submitted, 1))
+                yield result
+
+        return results()
 
     def call(
         self,
@@ -108,8 +145,14 @@ class FeiqiuClient:
         timeout = self.settings.api_timeout
         try:
             response = self._session.post(
-                self._base + endpoint, json=body, timeout=timeout, allow_redirects=False
+                self._base + endpoint,
+                json=body,
+                timeout=timeout,
+                allow_redirects=False,
+                stream=True,
             )
+            # In one piece: `content` would read it 10 kB at a time.
+            content = b"".join(response.iter_content(None))
         except requests.ReadTimeout:
             raise TransientError(f"no reply within {timeout:g} s") from None
         except requests.RequestException as error:
@@ -122,7 +165,7 @@ class FeiqiuClient:
             raise TransientError("the connection broke") from None
         status = response.status_code
         if status == 200:
-            return open_reply(response.content)
+            return open_reply(content)
         if status == 401:
             raise TokenError
         if status in (408, 429) or status >= 500:
@@ -160,7 +203,7 @@ class FeiqiuClient:
 
 def _new_session(base: str, token: str) -> requests.Session:
     session = requests.Session()
-    session.mount(base, HTTPAdapter(pool_maxsize=CONCURRENCY + 1))
+    session.mount(base, HTTPAdapter(pool_maxsize=CONCURRENCY + READS_AHEAD + 1))
     # Proxies and certificates are looked up once. Left to itself, requests scans the environment
     # on every call, and lets ~/.netrc replace the Authorization header.
     environment = session.merge_environment_settings(base, {}, None, None, None)

@@ -1,7 +1,10 @@
 """Turns "this table, these days" into requests, whatever the server makes of a window."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from datetime import date, datetime, timedelta
+from functools import partial
+from itertools import chain
 
 from msgspec import Raw
 
@@ -55,7 +58,7 @@ class ApiSource:
         ]
 
     def reads(self) -> Iterator[Read]:
-        # A turn is never held across a yield: writing a read must not keep other runs waiting.
+        # A turn is never held across a yield: a writer that waits for a lock must not hold one.
         for site_ids, days in self.scopes():
             if days is None:
                 yield self._snapshot(site_ids)
@@ -86,20 +89,21 @@ class ApiSource:
         return self.count(site_id, BEFORE_ANY_HALL) > 0
 
     def _snapshot(self, site_ids: tuple[int, ...]) -> Read:
-        with self._client.turn():
-            reads = [self._read(site_id, None) for site_id in site_ids]
-        records = {key: record for read in reversed(reads) for key, record in read.records.items()}
-        doubt = next((read.doubt for read in reads if read.doubt), None)
-        return Read(site_ids, None, reads[0].started_at, self.table.endpoint, records, doubt)
+        reads = self._client.ahead(lambda site_id, at: self._read(site_id, None, at), site_ids)
+        union = next(reads)
+        for read in reads:
+            union.records = read.records | union.records
+            union.doubt = union.doubt or read.doubt
+        return replace(union, site_ids=site_ids)
 
     def _each_day(self, site_id: int, days: DayRange) -> Iterator[Read]:
-        def read_day(day: date) -> Read:
-            return self._read(site_id, DayRange(day, day), concurrent=False)
+        def read_month(month: DayRange, at: datetime) -> list[Read]:
+            def read_day(day: date) -> Read:
+                return self._read(site_id, DayRange(day, day), at, concurrent=False)
 
-        for month in days.by_month():
-            with self._client.turn():
-                reads = list(self._client.concurrently(read_day, month))
-            yield from reads
+            return list(self._client.concurrently(read_day, month))
+
+        return chain.from_iterable(self._client.ahead(read_month, days.by_month()))
 
     def _each_month(self, site_id: int, days: DayRange) -> Iterator[Read]:
         self._whole_history_again = None
@@ -107,24 +111,32 @@ class ApiSource:
         # at 07:30 and paid at 09:00 then comes with the day before, which no window here covers.
         has_other_times = sum(field.kind == "time" for field in self.table.fields) > 1
         saw_strays = False
-        for month in days.by_month():
-            with self._client.turn():
-                read = self._read(site_id, month)
-                saw_strays = saw_strays or self._has_strays(read, month)
-                if saw_strays and self._ignores_windows is None:
+        months = list(days.by_month())
+        reads: Iterator[Read] = iter([self._take_turn(site_id, months[0])])
+        for month in months:
+            read = next(reads)
+            saw_strays = saw_strays or self._has_strays(read, month)
+            if saw_strays and self._ignores_windows is None:
+                with self._client.turn():
                     self._ignores_windows = self.ignores_windows(site_id)
-                if self._ignores_windows:
-                    read.days = days
-                    for record in read.records.values():
-                        record.asked_days = days
-                else:
-                    if month.first == days.first and (has_other_times or saw_strays):
-                        self._add_from_neighbour(read, days.first - ONE_DAY, days)
-                    if month.last == days.last and saw_strays:
-                        self._add_from_neighbour(read, days.last + ONE_DAY, days)
-            yield read
             if self._ignores_windows:
+                read.days = days
+                for record in read.records.values():
+                    record.asked_days = days
+                yield read
                 return
+            if month.first == days.first:
+                # Only now: a server that ignores windows would send its whole history each time.
+                reads = self._client.ahead(partial(self._read, site_id), months[1:])
+                if has_other_times or saw_strays:
+                    self._add_from_neighbour(read, days.first - ONE_DAY, days)
+            if month.last == days.last and saw_strays:
+                self._add_from_neighbour(read, days.last + ONE_DAY, days)
+            yield read
+
+    def _take_turn(self, site_id: int, days: DayRange | None) -> Read:
+        with self._client.turn():
+            return self._read(site_id, days)
 
     def _has_strays(self, read: Read, days: DayRange) -> bool:
         start, end = (edge.replace(tzinfo=None) for edge in self._window(days))
@@ -132,7 +144,7 @@ class ApiSource:
 
     def _add_from_neighbour(self, read: Read, day: date, wanted: DayRange) -> None:
         """Only the records of the wanted days: the neighbour itself is not being loaded."""
-        neighbour = self._read(read.site_ids[0], DayRange(day, day))
+        neighbour = self._take_turn(read.site_ids[0], DayRange(day, day))
         for key, record in neighbour.records.items():
             if record.day and record.day in wanted:
                 read.records[key] = record
@@ -148,15 +160,22 @@ class ApiSource:
                 return read
             margin *= 2
 
-    def _read(self, site_id: int, days: DayRange | None, *, concurrent: bool = True) -> Read:
-        started_at = now()
+    def _read(
+        self,
+        site_id: int,
+        days: DayRange | None,
+        started_at: datetime | None = None,
+        *,
+        concurrent: bool = True,
+    ) -> Read:
+        started_at = started_at or now()
         body, parse = self.request_body(site_id, days), self._parse(site_id, days)
         listing = Pager(self._client, self.table, body, parse, concurrent).read()
         origin = self.table.endpoint
         return Read((site_id,), days, started_at, origin, listing.records, listing.doubt)
 
     def _parse(self, site_id: int, days: DayRange | None) -> Callable[[Raw], Record]:
-        return lambda payload: self.parser.parse(payload, site_id, days)
+        return lambda payload: self.parser.skim(payload, site_id, days)
 
     def request_body(
         self, site_id: int, days: DayRange | None, *, exact: bool = False

@@ -1,9 +1,11 @@
 """JSON in which no number passes through a float, and equal content has an equal hash."""
 
 import re
+from collections.abc import Callable
 from decimal import Context, Decimal
 from functools import lru_cache
 from hashlib import sha256
+from typing import Any
 
 import msgspec
 
@@ -17,7 +19,11 @@ def _normal_number(literal: str) -> int | Decimal:
     return int(number) if number == number.to_integral() and number.adjusted() < 30 else number
 
 
-decode = msgspec.json.Decoder(float_hook=_normal_number).decode
+def decoder_of(shape: Any) -> Callable[[bytes | str | msgspec.Raw], Any]:
+    return msgspec.json.Decoder(shape, float_hook=_normal_number).decode
+
+
+decode = decoder_of(Any)
 encode = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
 # One level only: what is inside stays as it was sent.
 members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -46,5 +52,5 @@ def disguise_half_pairs(document: bytes) -> bytes:
 
 
 def as_sent(payload: msgspec.Raw) -> str:
-    text = bytes(payload).decode()
+    text = str(payload, "utf-8")
     return re.sub(r"\\uFDD0(?=[dD])", r"\\u", text) if "\\" in text else text

@@ -1,6 +1,6 @@
 """Reads `ods/<entity>.toml`: where an entity comes from and which of its fields are typed."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -28,7 +28,9 @@ POSTGRES_TYPES: dict[FieldType, str] = {
 class _Field(Section, kw_only=True):
     type: FieldType
     about: str
-    source: str | None = msgspec.field(default=None, name="from")
+    source: Annotated[str, msgspec.Meta(pattern=r'^[^"\\\x00-\x1f]+$')] | None = msgspec.field(
+        default=None, name="from"
+    )
     formerly: tuple[str, ...] = ()
     required: bool = False
     may_be_null: bool = False

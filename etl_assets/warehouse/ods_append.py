@@ -1,6 +1,7 @@
 """Appends versions to ODS by COPY, and notes the days that they change."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
 from etl_assets.records.exact_json import as_sent
@@ -31,6 +32,10 @@ def append_versions(
     changed_days = {stored.days for stored in replaced}
     problems = 0
 
+    @cache
+    def ends_as_text(days: DayRange | None) -> tuple[str | None, str | None]:
+        return (str(days.first), str(days.last)) if days else (None, None)
+
     def rows() -> Iterator[tuple[object, ...]]:
         nonlocal problems
         fetched_at = read.started_at.isoformat()
@@ -50,8 +55,7 @@ def append_versions(
                 *derived,
                 as_sent(record.payload),
                 record.asked_site_id,
-                None if asked is None else asked.first,
-                None if asked is None else asked.last,
+                *ends_as_text(asked),
                 fetched_at,
                 read.origin,
             )

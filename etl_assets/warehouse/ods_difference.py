@@ -4,7 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from hashlib import sha256
 from typing import NamedTuple
+
+from psycopg.types.json import Json
 
 from etl_assets.days import ALL_DAYS, DayRange, merged
 from etl_assets.records.read import Read, Source
@@ -79,13 +82,13 @@ def find_difference(
     table = source.parser.table
     days = read.days or ALL_DAYS
     scope = [list(read.site_ids), days.first, days.last]
-    query = f"select record_key, content_hash from {table.relation} where {IN_SCOPE}"
-    hashes: dict[str, str] = dict(connection.execute(query, scope).fetchall())
+    query = f"select record_key, sha256(json_send(payload)) from {table.relation} where {IN_SCOPE}"
+    digests: dict[str, bytes] = dict(connection.execute(query, scope, binary=True).fetchall())
     newer = NewerReads(connection, table, read)
     difference = Difference()
 
     if not read.doubt:
-        lacking = latest_versions(connection, table, hashes.keys() - read.records.keys()).values()
+        lacking = latest_versions(connection, table, digests.keys() - read.records.keys()).values()
         believable = [stored for stored in lacking if not newer.cover(stored)]
         difference.absences_held_back = len(lacking) - len(believable)
         _confirm(source, read, believable, difference)
@@ -95,7 +98,12 @@ def find_difference(
 
     records = read.records.values()
     damaged = damaged_keys(connection, source.parser, read.records) if distrust_ods else set()
-    suspects = [r for r in records if hashes.get(r.key) != r.content_hash or r.key in damaged]
+    # A payload that is stored byte for byte need not even be decoded.
+    suspects = [
+        r
+        for r in records
+        if r.key not in digests or digests[r.key] != sha256(r.payload).digest() or r.key in damaged
+    ]
     add_arrivals(connection, table, suspects, newer, difference, damaged)
     return difference
 
@@ -166,9 +174,9 @@ def latest_versions(
         left join (
             select record_key, seen_at from etl_admin.newest_sighting where table_name = $2
         ) as sighting using (record_key)
-        where is_latest and record_key = any($1)
+        where is_latest and record_key = any(array(select json_array_elements_text($1)))
         """,
-        [wanted, table.name],
+        [Json(wanted), table.name],
     )
     return {row[0]: Stored(*row) for row in rows}
 

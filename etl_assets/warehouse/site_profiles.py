@@ -29,10 +29,11 @@ def keep_site_profiles(connection: Connection, table_name: str, read: Read) -> N
     # Equal profiles are nearly always one object, which saves hashing one per record.
     newest: dict[int, tuple[datetime, dict[str, Any]]] = {}
     for record in read.records.values():
-        if record.site_profile and record.time:
-            seen = newest.get(id(record.site_profile))
+        # A record that was never decoded is stored as it is, so its profile was kept then.
+        if record.decoded and (carried := record.decoded.site_profile) and record.time:
+            seen = newest.get(id(carried))
             if seen is None or seen[0] < record.time:
-                newest[id(record.site_profile)] = (record.time, record.site_profile)
+                newest[id(carried)] = (record.time, carried)
     for time, as_sent in sorted(newest.values(), key=lambda item: item[0]):
         profile = {key.lower(): value for key, value in as_sent.items()}
         try:
