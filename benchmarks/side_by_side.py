@@ -3,7 +3,6 @@
 import argparse
 import shutil
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +11,9 @@ from pathlib import Path
 from statistics import median
 
 from peer_project import shared_tables, write_peer
-from stopwatch import ETL, Stopwatch
+from stopwatch import ETL, Stopwatch, simulated_warehouse
 
-from etl_assets.days import BusinessCalendar
 from etl_assets.orchestration.dagster_internals import EVENT_SWITCHES
-from etl_assets.simulator import Simulator
 from etl_assets.tables.catalog import load_catalog
 from etl_assets.tables.spec import SCD2_COLUMNS
 from etl_assets.warehouse.connection import connect, quoted, scalar
@@ -29,10 +26,13 @@ Times = dict[str, list[tuple[float, float]]]
 
 
 class Contest:
-    def __init__(self, watch: Stopwatch, peer_python: Path, first: date, new_day: date) -> None:
+    def __init__(self, watch: Stopwatch, peer_python: Path) -> None:
         self.times: Times = defaultdict(list)
         self._watch, self._peer_python = watch, peer_python
-        self._history, self._new_day = (first, new_day - timedelta(1)), new_day
+        self._history, self._new_day = (
+            (watch.days.first, watch.days.last - timedelta(1)),
+            watch.days.last,
+        )
         self._cluster = EmbeddedCluster(watch.home)
         self._server = connect(self._cluster.start())
 
@@ -152,19 +152,13 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=550)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    new_day = BusinessCalendar(8).last_closed_day()
-    first = new_day - timedelta(options.days)
-    with tempfile.TemporaryDirectory() as folder, Simulator(first) as simulator:
-        watch = Stopwatch(Path(folder), simulator, first)
-        try:
-            contest = Contest(watch, options.peer_python.absolute(), first, new_day)
-            contest.prepare()
-            for number in range(1, options.rounds + 1):
-                print(f"Round {number}")
-                contest.records_into_ods()
-                contest.api_to_dws()
-        finally:
-            EmbeddedCluster(watch.home).stop()
+    with simulated_warehouse(options.days + 1) as watch:
+        contest = Contest(watch, options.peer_python.absolute())
+        contest.prepare()
+        for number in range(1, options.rounds + 1):
+            print(f"Round {number}")
+            contest.records_into_ods()
+            contest.api_to_dws()
     print_ratios(contest.times)
 
 

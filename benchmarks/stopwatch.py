@@ -3,12 +3,16 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from datetime import date
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from etl_assets.days import BusinessCalendar, DayRange
 from etl_assets.simulator import Simulator
+from etl_assets.warehouse.embedded import EmbeddedCluster
 
 ETL = str(Path(sys.executable).with_name("etl"))
 # GNU time is not everywhere, and a child of this large process would report our own peak.
@@ -30,9 +34,10 @@ class Cost(NamedTuple):
 class Stopwatch:
     """Commands get settings for the simulator's halls, with no rate limit and no tickets."""
 
-    def __init__(self, home: Path, simulator: Simulator, first_day: date, **settings: str) -> None:
+    def __init__(self, home: Path, simulator: Simulator, days: DayRange) -> None:
         self.home = home
         self.simulator = simulator
+        self.days = days
         self.environment: Mapping[str, str] = {
             **os.environ,
             "ETL_HOME": str(home),
@@ -42,9 +47,8 @@ class Stopwatch:
             "API_TOKEN": simulator.token,
             "STORE_ID": ",".join(map(str, simulator.site_ids)),
             "API_RATE_LIMIT": "0",
-            "HISTORY_START": str(first_day),
+            "HISTORY_START": str(days.first),
             "DISABLED_TABLES": "settlement_ticket_details",
-            **settings,
         }
 
     def run(self, command: Sequence[object], **settings: str) -> Cost:
@@ -68,3 +72,18 @@ class Stopwatch:
         figures = f"{cost.seconds:7.1f} s{cost.megabytes:6} MB{cost.requests:7} requests"
         print(f"{label:<44}{figures}", flush=True)
         return cost
+
+
+@contextmanager
+def simulated_warehouse(days: int, halls: int = 1, seed: int = 1) -> Iterator[Stopwatch]:
+    """An empty home, and halls that have traded for this many closed days."""
+    last = BusinessCalendar(8).last_closed_day()
+    traded = DayRange(last - timedelta(days - 1), last)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Simulator(traded.first, halls=halls, seed=seed) as simulator,
+    ):
+        try:
+            yield Stopwatch(Path(folder), simulator, traded)
+        finally:
+            EmbeddedCluster(Path(folder)).stop()
