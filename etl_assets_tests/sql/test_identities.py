@@ -32,6 +32,12 @@ FAULTS = [
     ("dws_finance_recharge_summary", "= 'RECHARGE' as is_top_up", "= '' as is_top_up", DWD),
     ("dws_member_visit_detail", " and member_id is not null", "", DWD),
     ("dws_member_consumption_summary", "edge.age in (0, 7)", "edge.age in (7)", DWD),
+    ("dws_assistant_daily_detail", "kind = 'BASE'", "kind <> 'BONUS' or true", DWD),
+    ("dws_assistant_monthly_summary", "sum(base_seconds)::", "max(base_seconds)::", DWD),
+    ("dws_assistant_salary_earned", "base_seconds::bigint", "(base_seconds + 1)::bigint", DWD),
+    ("dws_assistant_salary_calc", "(fine_amount, 0)", "(fine_amount + 1, 0)", "lines_add_up"),
+    ("dws_finance_monthly_profit", "net_income - gross_salary", "net_income + gross_salary", PARTS),
+    ("dws_finance_monthly_profit", "sum(net_income)", "sum(gross_amount)", DWD),
 ]
 
 

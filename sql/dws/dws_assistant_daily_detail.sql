@@ -5,6 +5,19 @@ day = "stat_date"
 
 [reach]
 dwd_assistant_service_log = "day"
+
+[checks.reconciles_to_dwd]
+about = "an assistant's services do not come to those in DWD"
+adds_up_to = """
+select
+    site_id, assistant_id, assistant_level, biz_date as stat_date,
+    income_seconds as effective_seconds,
+    income_seconds * (course_type = 'BASE')::integer as base_seconds,
+    income_seconds * (course_type = 'BONUS')::integer as bonus_seconds,
+    1 as service_count, ledger_amount as service_amount
+from billiards_dwd.dwd_assistant_service_log
+where biz_date between :first_day and :last_day and state = 'LIVE'"""
+blocking = true
 */
 with service as (
     select

@@ -6,6 +6,20 @@ grain = "month"
 
 [reach]
 dws_assistant_daily_detail = "month"
+dwd_assistant_service_log = "month"
+
+[checks.reconciles_to_dwd]
+about = "an assistant's services do not come to those in DWD"
+adds_up_to = """
+select
+    site_id, assistant_id, assistant_level, date_trunc('month', biz_date)::date as stat_month,
+    income_seconds as effective_seconds,
+    income_seconds * (course_type = 'BASE')::integer as base_seconds,
+    income_seconds * (course_type = 'BONUS')::integer as bonus_seconds,
+    1 as service_count, ledger_amount as service_amount
+from billiards_dwd.dwd_assistant_service_log
+where biz_date between :first_day and :last_day and state = 'LIVE'"""
+blocking = true
 */
 select
     site_id::bigint as site_id,  -- The hall.

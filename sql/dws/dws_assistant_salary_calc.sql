@@ -33,6 +33,7 @@ course_pay is distinct from base_pay + bonus_pay + guarantee_top_up
 or gross_salary is distinct from
     course_pay + sprint_bonus + top_rank_bonus + recharge_commission + reward_amount - fine_amount
 or (not is_closed and total_pay is distinct from gross_salary + correction_amount)"""
+blocking = true
 */
 with earned as (
     select *, true as has_earnings

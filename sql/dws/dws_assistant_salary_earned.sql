@@ -13,6 +13,19 @@ dws_assistant_monthly_summary = "month"
 cfg_performance_tier = "month"
 cfg_assistant_level_price = "month"
 cfg_bonus_rules = "month"
+dwd_assistant_service_log = "month"
+
+[checks.reconciles_to_dwd]
+about = "the time that is paid for is not that of the services in DWD"
+adds_up_to = """
+select
+    site_id, assistant_id, date_trunc('month', biz_date)::date as salary_month,
+    income_seconds as effective_seconds,
+    income_seconds * (course_type = 'BASE')::integer as base_seconds,
+    income_seconds * (course_type = 'BONUS')::integer as bonus_seconds
+from billiards_dwd.dwd_assistant_service_log
+where biz_date between :first_day and :last_day and state = 'LIVE'"""
+blocking = true
 */
 -- A "value" is seconds times yuan per hour. It stays exact until it is divided by 3600, last.
 with priced as (

@@ -10,6 +10,31 @@ dws_assistant_salary_calc = "month"
 dws_assistant_set_aside_service = "month"
 import_expenses = "month"
 cfg_wage_category = "month"
+dwd_settlement_head = "month"
+dwd_platform_coupon_redemption = "month"
+dwd_refund = "month"
+
+[checks.parts_add_up]
+about = "the month's profit and costs do not add up to its net income"
+where = "operating_profit + gross_salary + expense_amount + platform_fee_amount <> net_income"
+blocking = true
+
+[checks.reconciles_to_dwd]
+about = "the month's net income is not what the records in DWD come to"
+adds_up_to = """
+select site_id, date_trunc('month', biz_date)::date as stat_month, net_income
+from (
+    select site_id, biz_date, pay_amount + balance_amount - gift_card_amount as net_income
+    from billiards_dwd.dwd_settlement_head where settle_kind in ('TABLE_SALE', 'SHOP_SALE')
+    union all
+    select site_id, biz_date, sale_price
+    from billiards_dwd.dwd_platform_coupon_redemption where outcome = 'USED'
+    union all
+    select site_id, biz_date, -refund_amount
+    from billiards_dwd.dwd_refund where outcome = 'SUCCEEDED' and relate_kind = 'BILL'
+) as entry
+where biz_date between :first_day and :last_day"""
+blocking = true
 */
 with trade as (
     select
