@@ -3,12 +3,13 @@
 import time
 
 from etl_assets.cli.terminal import err, out, print_grid, print_troubles, progress_bar
-from etl_assets.days import DayRange
+from etl_assets.days import DayRange, now
 from etl_assets.operations.runs import Run
 from etl_assets.orchestration.launch import LoadReport, launcher
 from etl_assets.project import Project
 from etl_assets.warehouse.ods_load import LoadPolicy
 from etl_assets.warehouse.row_counts import silent_halls
+from etl_assets.warehouse.row_flow import row_flows
 
 COUNTS = ("fetched", "added", "changed", "deleted", "set_aside", "held_back")
 
@@ -22,7 +23,7 @@ def run_with_display(
     resumes: Run | None = None,
 ) -> bool:
     """Returns whether all is well."""
-    began = time.monotonic()
+    began, started_at = time.monotonic(), now()
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:
         if resumes:
             policy = LoadPolicy(accept_deletes or resumes.accept_deletes, resumes.missing_only)
@@ -31,7 +32,10 @@ def run_with_display(
             report = jobs.load(names, days, LoadPolicy(accept_deletes))
         has_read = any(table.name in report.tallies for table in project.entities)
         silent = silent_halls(jobs.connection, project) if has_read and not report.errors else []
+        flows = row_flows(jobs.connection, names, started_at)
     _print_tallies(names, report)
+    for flow in flows:
+        out.print(flow.text)
     is_troubled = print_troubles(project.catalog, report.findings, report.errors)
     for site_id in silent:
         err.print(f"Warning: hall {site_id} has never returned a record. Check STORE_ID.")

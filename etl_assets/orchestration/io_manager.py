@@ -10,6 +10,7 @@ from etl_assets.days import DayRange
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
 from etl_assets.orchestration import tags
+from etl_assets.orchestration.check_results import show_build
 from etl_assets.orchestration.naming import days_of
 from etl_assets.orchestration.steps import StepRecorder
 from etl_assets.project import Project
@@ -89,6 +90,7 @@ class PostgresIOManager(dg.IOManager):
             context.add_asset_metadata(
                 {"dagster/partition_row_count": rows}, partition_key=str(day)
             )
+        show_build(context, self._connection, table, started_at)
         found = verdicts.findings(self._connection, [table], days, started_at)
         for finding in verdicts.summarise(found):
             log = context.log.error if finding.status == "failed" else context.log.warning

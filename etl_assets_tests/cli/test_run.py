@@ -2,6 +2,7 @@ import re
 import subprocess
 from decimal import Decimal
 
+from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse import ledger
 from etl_assets_tests.rig import DAYS, ETL, TICKETS
 from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_books
@@ -42,7 +43,10 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
     }
     assert events["ASSET_MATERIALIZATION_PLANNED"][0] == len(tallies)
     assert events["ASSET_MATERIALIZATION"] == (len(tallies) * len(DAYS), len(tallies))
-    assert "ASSET_CHECK_EVALUATION" not in events
+    declared = sum(len(table.checks) for table in rig.catalog.of(DerivedTable).values())
+    assert events["ASSET_CHECK_EVALUATION"][0] == declared
+    assert "ASSET_CHECK_EVALUATION_PLANNED" not in events
+    assert re.search(r"dws_member_visit_detail, line \d+: .* filtered out", result.stdout)
     sessions = rig.value("select sessions from pg_stat_database where datname = current_database()")
     assert sessions < 6 * len(tallies)
 
