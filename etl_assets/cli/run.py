@@ -7,6 +7,7 @@ import typer
 from etl_assets.cli import options
 from etl_assets.cli.options import LayerName
 from etl_assets.errors import UsageError
+from etl_assets.tables.spec import ClosedTable, OdsTable
 
 if TYPE_CHECKING:
     from etl_assets.operations.runs import Run
@@ -37,7 +38,6 @@ def run(
         raise UsageError("--resume takes its days and tables from the run that it resumes.")
     project = options.load_project()
     from etl_assets.cli.run_display import run_with_display
-    from etl_assets.tables.spec import OdsTable
     from etl_assets.warehouse.schema import open_warehouse
 
     earlier = None
@@ -87,6 +87,8 @@ def chosen_tables(project: "Project", names: list[str], layers: list[LayerName])
         table = project.catalog[name]
         if name in project.settings.disabled_tables:
             raise UsageError(f"{name} is in DISABLED_TABLES.")
+        if isinstance(table, ClosedTable):
+            raise UsageError(f"{name} holds what was paid. Only `etl payroll close` writes it.")
         if not project.is_materialisable(table):
             raise UsageError(f"{name} is configuration. Load it with `etl seed`.")
     return [

@@ -66,8 +66,9 @@ class FeiqiuClient:
 
     def __exit__(self, *_: object) -> None:
         self._fatal = ApiError("The run was stopped.")
-        for pool in (self._readers, self._pool):
-            pool.shutdown(wait=False, cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        # They end their turns, which they can only while the caller's connection is open.
+        self._readers.shutdown()
         self._session.close()
         if self._limiter:
             self._limiter.close()

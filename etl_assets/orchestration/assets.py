@@ -15,6 +15,7 @@ from etl_assets.tables.spec import (
     BILLS,
     ODS_VERSION_COLUMNS,
     UPDATED_AT,
+    ClosedTable,
     Column,
     ConfigTable,
     DerivedTable,
@@ -98,6 +99,8 @@ def _presentation(table: Table) -> dict[str, Any]:
         language = "python" if isinstance(table, PythonTable) else "sql"
         metadata["key"] = ", ".join(table.key)
         metadata["definition"] = dg.MetadataValue.md(f"````{language}\n{table.text}\n````")
+    elif isinstance(table, ClosedTable):
+        group = "closed_payrolls"
     elif isinstance(table, ImportTable | ConfigTable):
         group = "imports" if isinstance(table, ImportTable) else "configuration"
     metadata["dagster/column_schema"] = dg.TableSchema(

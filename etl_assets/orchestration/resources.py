@@ -71,8 +71,12 @@ def build_resources(
 
     @dg.resource(description="The Feiqiu API.", required_resource_keys={"warehouse"})
     def feiqiu(context: dg.InitResourceContext) -> Iterator[FeiqiuClient]:
-        turn = api_turn(context.resources.warehouse)
-        with as_failure(), FeiqiuClient(project.settings, turn) as client:
+        # A connection of its own: turns end on the client's threads, while this one is writing.
+        with (
+            as_failure(),
+            connect(warehouse_dsn(project.settings)) as turns,
+            FeiqiuClient(project.settings, api_turn(turns)) as client,
+        ):
             yield client
 
     options = dg.ResourceDefinition(lambda _: None, tags.RunOptions.to_config_schema())
