@@ -5,8 +5,6 @@ import sys
 import time
 from typing import NamedTuple
 
-import psutil
-
 from etl_assets.feiqiu.client import FeiqiuClient
 
 MEGABYTE = 2**20
@@ -20,6 +18,9 @@ class Usage(NamedTuple):
 
 class Meter:
     def __init__(self, client: FeiqiuClient | None) -> None:
+        # Imported here, since loading the definitions has no use for it.
+        import psutil
+
         self._client = client
         self._requests_before = self._requests()
         self._cpu_before = time.process_time()

@@ -107,6 +107,14 @@ def reuse_connections(instance: dg.DagsterInstance) -> None:
     instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
 
 
+def storage_errors() -> tuple[type[Exception], ...]:
+    """What Dagster raises when it cannot write its log. The imports take half a second."""
+    from dagster_postgres.utils import DagsterPostgresException
+    from sqlalchemy.exc import DBAPIError
+
+    return DagsterPostgresException, DBAPIError
+
+
 def days_in(run: dg.DagsterRun) -> DayRange | None:
     day = run.tags.get("dagster/partition")
     first, last = run.tags.get(RANGE_START, day), run.tags.get(RANGE_END, day)

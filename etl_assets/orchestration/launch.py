@@ -7,7 +7,6 @@ from typing import Any
 from uuid import uuid4
 
 import dagster as dg
-from sqlalchemy.exc import DBAPIError
 
 from etl_assets.archive.ingest import Outcome
 from etl_assets.days import DayRange, now
@@ -17,7 +16,7 @@ from etl_assets.operations.run_report import report_on
 from etl_assets.operations.runs import DONE, SHORT_ID, find_run
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.build import table_definitions
-from etl_assets.orchestration.dagster_internals import failure_in, range_tags
+from etl_assets.orchestration.dagster_internals import failure_in, range_tags, storage_errors
 from etl_assets.orchestration.ingest_job import INGEST_OP, IngestConfig, ingest_job
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.jobs import check_job, load_job
@@ -75,11 +74,9 @@ class Launcher:
         run_tags |= {tags.RESUMES: resumes} if resumes else {}
         try:
             self._execute(load_job(project, names), days, run_tags, run_id)
-        except DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
-            resume = f"etl run --resume {run_id[:SHORT_ID]}"
-            lost = f"The database says: {cause}."
-            raise EtlError(str(Failure("load", "The run", str(days), lost, resume))) from None
+        except storage_errors() as error:
+            cause, resume = _storage_trouble(error), f"etl run --resume {run_id[:SHORT_ID]}"
+            raise EtlError(str(Failure("load", "The run", str(days), cause, resume))) from None
         # The database may have been restarted meanwhile.
         with connect(warehouse_dsn(project.settings)) as connection:
             record_end(self._instance, connection, project, run_id)
@@ -122,7 +119,17 @@ class Launcher:
 @contextmanager
 def launcher(project: Project, progress: Progress) -> Iterator[Launcher]:
     with attended(project) as instance, open_warehouse(project) as connection:
-        yield Launcher(project, connection, instance, progress)
+        try:
+            yield Launcher(project, connection, instance, progress)
+        except storage_errors() as error:
+            raise EtlError(_storage_trouble(error)) from None
+
+
+def _storage_trouble(error: BaseException) -> str:
+    while error.__cause__:
+        error = error.__cause__
+    said = str(error).partition("\n")[0]
+    return f"The database was lost during the run: {said}."
 
 
 def _errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The stage of each failure, what a retry asks for, and the history's bounds."""
 
 from datetime import timedelta
+from unittest import mock
 
 import dagster as dg
 import pytest
@@ -11,9 +12,15 @@ from etl_assets.days import now
 from etl_assets.errors import EtlError, UsageError
 from etl_assets.operations import runs
 from etl_assets.operations.alerts.standing_failures import standing_failures
+from etl_assets.operations.failures import KILLED
 from etl_assets.operations.resume import tables_left
 from etl_assets.orchestration.activity import is_writing
-from etl_assets.orchestration.dagster_internals import has_unfinished_backfill, prune_log
+from etl_assets.orchestration.dagster_internals import (
+    has_unfinished_backfill,
+    mark_failed,
+    prune_log,
+)
+from etl_assets.orchestration.launch import Launcher
 from etl_assets.orchestration.naming import asset_key, check_key
 from etl_assets.orchestration.run_record import record_ends
 from etl_assets.orchestration.upkeep import taking_over
@@ -125,6 +132,31 @@ def test_a_run_that_loses_its_connection_is_recorded_all_the_same(rig, load):
         ("dwd_payment", "load"),
     }
     assert report(rig, failed.run_id).run.status == "failed"
+
+
+def test_a_database_that_goes_away_is_a_load_failure_and_no_traceback(rig, server, instance):
+    name = rig.connection.info.dbname
+
+    def go_away(*_):
+        server.execute(f"alter database {name} allow_connections false")
+        rig.connection.execute(
+            "select pg_terminate_backend(pid) from pg_stat_activity "
+            "where datname = current_database() and pid <> pg_backend_pid()"
+        )
+
+    launcher = Launcher(project_of(rig), rig.connection, instance, go_away)
+    try:
+        with (
+            mock.patch("dagster_postgres.utils.time.sleep"),
+            pytest.raises(EtlError, match=r"(?s)load failed for .*lost.*etl run --resume \w{8}"),
+        ):
+            launcher.load(["dwd_refund"], DAYS, LoadPolicy())
+    finally:
+        server.execute(f"alter database {name} allow_connections true")
+    [run] = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
+    mark_failed(instance, run, KILLED)
+    record_ends(instance, rig.connection, project_of(rig), now())
+    assert report(rig, run.run_id).run.status == "killed"
 
 
 def test_pruning_keeps_what_the_ui_shows_and_stops_the_growth(rig, shared, instance, load):
