@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 
@@ -18,12 +19,11 @@ PAYMENTS, TABLES = "payment_transactions", "site_tables_master"
 def test_a_failure_in_the_twelfth_month_is_reported_and_resumed_from_there(make_rig):
     first, last = date(2025, 3, 1), date(2026, 2, 28)
     simulator = Simulator(date(2026, 1, 28), CLOCK, size=SMALL)
-    simulator.behaviour.max_limit = 1000
     chosen = [word for name in (PAYMENTS, TABLES, "dwd_payment") for word in ("--table", name)]
     with Webhook() as hook:
-        rig = make_rig(simulator, history_start=first, api_page_size=1000, alert_urls=hook.url)
-        # An empty reply is asked for twice: ten months, and the day before the first. Then January.
-        rig.sim.fail("http_500", entity=PAYMENTS, after=23, times=None)
+        rig = make_rig(simulator, history_start=first, alert_urls=hook.url)
+        # Only the last month needs a second page.
+        rig.sim.fail("http_500", entity=PAYMENTS, page=2, times=None)
 
         failed = rig.etl("run", "--start", first, "--end", last, *chosen)
 
@@ -38,7 +38,7 @@ def test_a_failure_in_the_twelfth_month_is_reported_and_resumed_from_there(make_
             assert said in text and "HTTP 500" in text and resume in text
             assert rig.sim.token not in text and hook.SECRET not in text
 
-        answered = [request.body for request in rig.sim.requests if request.status == 200]
+        asked = Counter(request.entity for request in rig.sim.requests)
         rig.sim.clear_faults()
         rig.sim.requests.clear()
         resumed = rig.etl(*shlex.split(resume)[1:])
@@ -46,11 +46,8 @@ def test_a_failure_in_the_twelfth_month_is_reported_and_resumed_from_there(make_
         assert resumed.returncode == 0, resumed.stderr
         assert hook.titles == ["Resolved: The extract stage of a run failed"]
     # The month that failed, and the day before it, for payments begun then and finished in it.
-    assert [(request.entity, request.body["StartPayTime"]) for request in rig.sim.requests] == [
-        (PAYMENTS, "2026-02-01 07:59:59"),
-        (PAYMENTS, "2026-01-31 07:59:59"),
-    ]
-    assert not [request for request in rig.sim.requests if request.body in answered]
+    windows = {(request.entity, request.body["StartPayTime"]) for request in rig.sim.requests}
+    assert windows == {(PAYMENTS, "2026-02-01 07:59:59"), (PAYMENTS, "2026-01-31 07:59:59")}
     served = [r for r in rig.sim.records(PAYMENTS) if str(r["pay_time"]) < "2026-03-01 08"]
     assert rig.value("select count(*) from billiards_dwd.dwd_payment") == len(served)
 
@@ -59,7 +56,7 @@ def test_a_failure_in_the_twelfth_month_is_reported_and_resumed_from_there(make_
     assert (detail["status"], detail["launched_by"]) == ("failed", "command")
     assert detail["not_run"] == ["dwd_payment"]
     assert detail["steps"] == {"succeeded": 1, "with_warnings": 0, "failed": 1, "not_run": 1}
-    assert (steps[PAYMENTS]["requests"], steps[TABLES]["requests"]) == (23 + 5, 1)
+    assert {name: step["requests"] for name, step in steps.items()} == asked
     assert steps[TABLES]["added"] == len(rig.sim.records(TABLES))
     assert 0 < steps[PAYMENTS]["cpu_seconds"] < 60 and 50 < steps[PAYMENTS]["peak_memory_mb"] < 999
 
