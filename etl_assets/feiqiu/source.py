@@ -33,7 +33,11 @@ class ApiSource:
         table: OdsTable,
         days: DayRange,
         only_halls: Collection[int] = (),
+        *,
+        continues: bool = False,
     ) -> None:
+        """With `continues`, the day before has just been loaded, with all that came with it."""
+        self._continues = continues
         self.table = table
         self.parser = RecordParser(table, client.settings.calendar)
         self._client = client
@@ -128,7 +132,7 @@ class ApiSource:
             if month.first == days.first:
                 # Only now: a server that ignores windows would send its whole history each time.
                 reads = self._client.ahead(partial(self._read, site_id), months[1:])
-                if has_other_times or saw_strays:
+                if (has_other_times or saw_strays) and not self._continues:
                     self._add_from_neighbour(read, days.first - ONE_DAY, days)
             if month.last == days.last and saw_strays:
                 self._add_from_neighbour(read, days.last + ONE_DAY, days)

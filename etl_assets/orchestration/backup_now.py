@@ -1,6 +1,7 @@
 """What `etl backup` and `etl restore` run in this process, so that both show in the UI."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.launch import QUIET, _errors
 from etl_assets.orchestration.naming import asset_key
 from etl_assets.orchestration.resources import build_resources
+from etl_assets.orchestration.upkeep import attended
 from etl_assets.project import Project
 from etl_assets.settings import Settings
 from etl_assets.warehouse.connection import Connection, connect, warehouse_dsn
@@ -27,7 +29,11 @@ RESTORE_JOB = "restore"
 
 def back_up_now(settings: Settings, folder: Path | None, warn: Callable[[str], None]) -> Saved:
     saved: list[Saved] = []
-    with connect(warehouse_dsn(settings)) as connection:
+    with ExitStack() as stack:
+        # A broken table file or alert URL must not stand in the way of a backup.
+        with suppress(UsageError):
+            stack.enter_context(attended(Project.load(settings)))
+        connection = stack.enter_context(connect(warehouse_dsn(settings)))
         job = backup_job(settings, _warehouse(connection, settings, warn), saved.append)
         config = {"folder": str(folder)} if folder else {}
         _execute(job, settings, {"ops": {BACKUP_OP: {"config": config}}})

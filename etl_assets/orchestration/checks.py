@@ -15,7 +15,7 @@ from etl_assets.orchestration.check_results import (
 )
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.naming import check_key, days_of, partitions
-from etl_assets.orchestration.resources import as_failure
+from etl_assets.orchestration.steps import StepRecorder
 from etl_assets.profiling.drift import check_field_drift
 from etl_assets.project import Project
 from etl_assets.quality.api_check import check_against_api
@@ -61,8 +61,9 @@ def _check(project: Project, table: Table, progress: Progress) -> dg.AssetChecks
         if isinstance(table, OdsTable) and table.is_dated:
             # The open day changes as it is read, so a difference there would prove nothing.
             days &= closed_days(project.settings)
-        if days:
-            with as_failure():
+        recorder = StepRecorder(context, project, context.resources.warehouse, table, "check")
+        with recorder.recording():
+            if days:
                 _compare(project, table, days, context)
         if isinstance(table, DerivedTable):
             yield from declared_events(context.resources.warehouse, table, selected)

@@ -102,8 +102,11 @@ def _still_to_read(
 ) -> list[ApiSource]:
     if not tags.resumed_by(context.run):
         return [source]
-    client = context.resources.feiqiu
-    return [ApiSource(client, source.table, days, halls) for halls, days in recorder.unread()]
+    client, firsts = context.resources.feiqiu, {days.first for _, days in source.scopes() if days}
+    return [
+        ApiSource(client, source.table, days, halls, continues=days.first not in firsts)
+        for halls, days in recorder.unread()
+    ]
 
 
 def build_io_manager(project: Project, progress: Progress) -> dg.IOManagerDefinition:

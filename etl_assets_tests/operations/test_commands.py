@@ -45,9 +45,8 @@ def test_a_failure_in_the_twelfth_month_is_reported_and_resumed_from_there(make_
 
         assert resumed.returncode == 0, resumed.stderr
         assert hook.titles == ["Resolved: The extract stage of a run failed"]
-    # The month that failed, and the day before it, for payments begun then and finished in it.
     windows = {(request.entity, request.body["StartPayTime"]) for request in rig.sim.requests}
-    assert windows == {(PAYMENTS, "2026-02-01 07:59:59"), (PAYMENTS, "2026-01-31 07:59:59")}
+    assert windows == {(PAYMENTS, "2026-02-01 07:59:59")}
     served = [r for r in rig.sim.records(PAYMENTS) if str(r["pay_time"]) < "2026-03-01 08"]
     assert rig.value("select count(*) from billiards_dwd.dwd_payment") == len(served)
 
@@ -98,7 +97,7 @@ def test_a_slow_older_read_loses_to_a_newer_one_and_a_killed_run_shows(rig):
     assert failure["resume"] == f"etl run --resume {killed['run_id'][:8]}"
 
 
-def test_cron_hears_that_the_database_is_down(rig):
+def test_cron_hears_of_a_database_that_is_down_and_of_a_failed_backup(rig):
     nowhere = f"host={rig.home} password=planted-password"
     with Webhook() as hook:
         result = rig.etl("run", PG_DSN=nowhere, ALERT_URLS=hook.url)
@@ -106,6 +105,12 @@ def test_cron_hears_that_the_database_is_down(rig):
         assert hook.titles == ["The database cannot be used"]
         assert "planted" not in result.stderr + str(hook.messages)
         hook.messages.clear()
+        (rig.home / "file").touch()
+        assert rig.etl("backup", rig.home / "file/below", ALERT_URLS=hook.url).returncode == 1
+        assert hook.take_titles() == [
+            "Resolved: The database cannot be used",
+            "The backup job failed",
+        ]
 
         assert rig.etl("alerts", "--test", ALERT_URLS=hook.url).returncode == 0
         assert hook.titles == ["A test"]

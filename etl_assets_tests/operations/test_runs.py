@@ -199,6 +199,7 @@ def test_pruning_keeps_what_the_ui_shows_and_stops_the_growth(rig, shared, insta
     assert len(newest_first) == 7
     [step] = report(rig, newest_first[0].run_id).steps
     assert (step.table_name, step.action, step.status) == (PAYMENTS, "check", "succeeded")
+    assert step.requests > 0
     assert report(rig, last.run_id).steps[0].requests == asked
 
     rig.connection.execute("update etl_admin.run set started_at = started_at - interval '91 days'")
