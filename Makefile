@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench converge heal lock
+.PHONY: install demo test lint bench bench-wide converge heal chaos format-fixture lock
 
 install: .venv/installed
 	@scripts/install-programs postgres
@@ -27,8 +27,19 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/sqlfluff lint sql
 
-bench: install
-	$(BIN)/python benchmarks/history.py
+# The peer has an environment of its own, so that its packages stay out of ours.
+.venv/peer/installed: benchmarks/peer/requirements.lock | .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/peer
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/peer/bin/python --requirements $<
+	touch $@
+
+bench: install .venv/peer/installed
+	$(BIN)/python benchmarks/side_by_side.py .venv/peer/bin/python
+
+bench-wide: install
+	$(BIN)/python benchmarks/api_requests.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/hourly.py
 	$(BIN)/python benchmarks/files.py
 
 converge: install
@@ -38,6 +49,14 @@ heal: install
 	HEAL_DIFFERENCES=100 HEAL_DAYS=365 $(BIN)/pytest -s etl_assets_tests/orchestration/test_daemon.py \
 		-k scattered
 
+chaos: install
+	$(BIN)/python -m etl_assets_tests.chaos
+
+format-fixture: install
+	$(BIN)/python -m etl_assets_tests.upgrade.write_fixture $(REV)
+
 lock: .venv/installed
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file requirements.lock
+	$(BIN)/uv pip compile --quiet benchmarks/peer/requirements.in --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file benchmarks/peer/requirements.lock

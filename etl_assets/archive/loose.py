@@ -82,4 +82,4 @@ def _place_in_halls(parser: RecordParser, records: list[Record]) -> None:
         if not any_hall or parser.columns(record)[PROBLEM_AT] is None:
             raise BadFileError("has records that name no hall. Give one hall with --store-id")
         # It will be set aside, which must not keep the others from loading.
-        record.site_id = record.asked_site_id = any_hall
+        record.asked_site_id = any_hall
