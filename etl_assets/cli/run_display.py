@@ -7,6 +7,7 @@ from etl_assets.days import DayRange, now
 from etl_assets.operations.runs import Run
 from etl_assets.orchestration.launch import LoadReport, launcher
 from etl_assets.project import Project
+from etl_assets.tables.catalog import SHIPPED_TABLES
 from etl_assets.warehouse.ods_load import LoadPolicy
 from etl_assets.warehouse.row_counts import silent_halls
 from etl_assets.warehouse.row_flow import row_flows
@@ -32,10 +33,15 @@ def run_with_display(
             report = jobs.load(names, days, LoadPolicy(accept_deletes))
         has_read = any(table.name in report.tallies for table in project.entities)
         silent = silent_halls(jobs.connection, project) if has_read and not report.errors else []
-        flows = row_flows(jobs.connection, names, started_at)
+        # Our own joins that drop or multiply rows are meant to, and do so every day.
+        own = [
+            name for name in names if not project.catalog[name].file.is_relative_to(SHIPPED_TABLES)
+        ]
+        flows = row_flows(jobs.connection, own, started_at)
     _print_tallies(names, report)
     for flow in flows:
-        out.print(flow.text)
+        if flow.lost_in_joins or flow.gained_in_joins:
+            out.print(flow.text)
     is_troubled = print_troubles(project.catalog, report.findings, report.errors)
     for site_id in silent:
         err.print(f"Warning: hall {site_id} has never returned a record. Check STORE_ID.")

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from etl_assets.cli.options import Env
+from etl_assets.cli.options import Env, PgDsn, load_project
 from etl_assets.errors import UsageError
 
-app = typer.Typer(help="Work with tables' files.", no_args_is_help=True)
+app = typer.Typer(help="Copy a table's file, or see what became of its rows.", no_args_is_help=True)
 
 
 @app.command()
@@ -34,3 +34,20 @@ def copy(name: Annotated[str, typer.Argument(metavar="TABLE")], _env: Env = None
     elif examples.exists():
         own.write_bytes(examples.read_bytes())
         typer.echo(f"Its examples are in {own}. `etl test {name}` runs them.")
+
+
+@app.command()
+def flow(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[TABLE]...")] = None,
+    _env: Env = None,
+    _dsn: PgDsn = None,
+) -> None:
+    """Show the rows that joins and filters lost or gained, in each table's newest build."""
+    project = load_project()
+    from etl_assets.warehouse.row_flow import row_flows
+    from etl_assets.warehouse.schema import open_warehouse
+
+    chosen = [project.catalog[name].name for name in names or project.catalog.tables]
+    with open_warehouse(project) as connection:
+        lines = [found.text for found in row_flows(connection, chosen)]
+    typer.echo("\n".join(lines) or "No join or filter was seen to change the number of rows.")

@@ -1,7 +1,7 @@
 """Says how two sets of a table's rows differ."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 
 from etl_assets.examples.cells import NULL, TypedRow
@@ -11,6 +11,7 @@ from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse.ddl import row_key
 
 ROWS_SHOWN = 3
+HIDDEN = "****"
 
 
 def from_expected(
@@ -39,7 +40,11 @@ def from_expected(
 
 
 def between_builds(
-    table: DerivedTable, first: list[Row], second: list[Row], labels: tuple[str, str]
+    table: DerivedTable,
+    first: list[Row],
+    second: list[Row],
+    labels: tuple[str, str],
+    hidden: Collection[str],
 ) -> list[str]:
     one, other = Counter(first), Counter(second)
     by_key: dict[str, list[TypedRow | None]] = defaultdict(lambda: [None, None])
@@ -47,24 +52,25 @@ def between_builds(
         for row in rows:
             by_key[_key(table, _named(table, row))][side] = _named(table, row)
     lines = []
-    for key, (a, b) in sorted(by_key.items()):
+    for _, (a, b) in sorted(by_key.items()):
         if a and b:
             name = _differing(a, b)[0]
-            problem = f"{name} is {_shown(a[name])} {labels[0]}, but {_shown(b[name])} {labels[1]}"
+            was, now = (_shown(_hiding(row, hidden)[name]) for row in (a, b))
+            problem = f"{name} is {was} {labels[0]}, but {now} {labels[1]}"
         else:
             problem = f"it is there {labels[a is None]}, but not {labels[b is None]}"
-        lines.append(f"row {key}: {problem}")
+        lines.append(f"row {_key(table, _hiding(a or b or {}, hidden))}: {problem}")
     return _first_few(lines)
 
 
-def repeated_keys(table: DerivedTable, rows: list[Row]) -> list[str]:
+def repeated_keys(table: DerivedTable, rows: list[Row], hidden: Collection[str] = ()) -> list[str]:
     names = [column.name for column in table.columns]
     key_of = itemgetter(*map(names.index, row_key(table)))
     copies = Counter(map(key_of, rows))
     repeated = {key_of(row): row for row in rows if copies[key_of(row)] > 1}
     return _first_few(
         [
-            f"{copies[key]} rows have the key {_key(table, _named(table, row))}"
+            f"{copies[key]} rows have the key {_key(table, _hiding(_named(table, row), hidden))}"
             for key, row in repeated.items()
         ]
     )
@@ -108,6 +114,10 @@ def _refusals(table: DerivedTable, rows: list[TypedRow]) -> Iterator[str]:
 
 def _named(table: DerivedTable, row: Row) -> TypedRow:
     return {column.name: value for column, value in zip(table.columns, row, strict=True)}
+
+
+def _hiding(row: TypedRow, hidden: Collection[str]) -> TypedRow:
+    return {name: value and HIDDEN if name in hidden else value for name, value in row.items()}
 
 
 def _differing(named: TypedRow, whole: TypedRow) -> list[str]:

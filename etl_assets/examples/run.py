@@ -15,6 +15,7 @@ from etl_assets.examples.traps import Traps, trap_names
 from etl_assets.project import Project
 from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse.connection import Connection, connect, warehouse_dsn
+from etl_assets.warehouse.personal import personal_columns
 from etl_assets.warehouse.table_rows import validate
 
 SAMPLE = "a sample of the warehouse"
@@ -40,11 +41,16 @@ def run_tests(project: Project, names: Sequence[str] = ()) -> Iterator[TableResu
         for name in examples:
             validate(sandbox.connection, derived[name], settings.calendar)
         for name, own in examples.items():
-            yield _test(sandbox, warehouse, derived[name], own)
+            personal = personal_columns(catalog, derived[name])
+            yield _test(sandbox, warehouse, derived[name], own, personal)
 
 
 def _test(
-    sandbox: Sandbox, warehouse: Connection, table: DerivedTable, examples: list[Example]
+    sandbox: Sandbox,
+    warehouse: Connection,
+    table: DerivedTable,
+    examples: list[Example],
+    personal: set[str],
 ) -> TableResult:
     outcomes: list[Outcome] = []
     sprung: list[Outcome] = []
@@ -57,9 +63,10 @@ def _test(
         with sandbox.undone():
             load_sample(sandbox, warehouse, table)
             built = sandbox.build(table, sandbox.kept(table))
-            if repeated := repeated_keys(table, built):
+            if repeated := repeated_keys(table, built, personal):
                 sprung.append(Outcome.of(BUILDING, repeated, SAMPLE))
-            sprung += (replace(it, place=SAMPLE) for it in Traps(sandbox, table, built).outcomes())
+            found = Traps(sandbox, table, built, personal).outcomes()
+            sprung += (replace(it, place=SAMPLE) for it in found)
     except NoSampleError as error:
         no_sample = str(error)
     except EtlError as error:

@@ -4,7 +4,7 @@ Each trap builds the table in another way and expects the same rows. It passes o
 rows at hand would have let it fail.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -51,6 +51,8 @@ class Traps:
     table: DerivedTable
     # One build of all days.
     whole: list[Row]
+    # Columns whose values a failure must not quote.
+    hidden: Collection[str] = ()
 
     def outcomes(self) -> Iterator[Outcome]:
         """Those for which there is too little data are left out."""
@@ -86,7 +88,8 @@ class Traps:
                         select {quoted(slot.names)} from moved order by {order}
                     """)
                 rows = self.sandbox.build(self.table, self._kept)
-            if lines := between_builds(self.table, self.whole, rows, ("at first", f"when {name}")):
+            labels = ("at first", f"when {name}")
+            if lines := between_builds(self.table, self.whole, rows, labels, self.hidden):
                 advice = "End each ORDER BY or sort with a key, so that no two rows tie."
                 return Outcome.of(ORDER, [*lines, advice])
         return Outcome.of(ORDER, [])
@@ -99,7 +102,7 @@ class Traps:
         together = self._on(self.whole, parts)
         rows = self.sandbox.build(self.table, parts)
         labels = ("in one build", f"when each {self.table.grain} is built alone")
-        if lines := between_builds(self.table, together, rows, labels):
+        if lines := between_builds(self.table, together, rows, labels, self.hidden):
             advice = "Read every input row that a day needs, also from before :first_day."
             return Outcome.of(DAY_BY_DAY, [*lines, advice])
         return Outcome.of(DAY_BY_DAY, []) if len(set(map(self._day, together))) > 1 else None
@@ -118,7 +121,8 @@ class Traps:
                 outcome = outcome or Outcome(name, "untried", [INSISTS])
                 continue
             left, wanted = self._on(self.whole, not_owed), self._on(rebuilt, not_owed)
-            if lines := between_builds(self.table, left, wanted, ("as left", "in a rebuild")):
+            labels = ("as left", "in a rebuild")
+            if lines := between_builds(self.table, left, wanted, labels, self.hidden):
                 cause = f"Without its rows of {removed}, days change that would not be built again:"
                 return Outcome.of(name, [cause, *lines, f"Widen {slot.name} under [reach]."])
             # Too narrow a reach shows on the days after it, or before it if it has no end.

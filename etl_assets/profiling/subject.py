@@ -7,11 +7,11 @@ from psycopg import sql
 from etl_assets.days import ALL_DAYS, DayRange
 from etl_assets.errors import EtlError
 from etl_assets.profiling.payloads import declared_names, payload_fields
-from etl_assets.profiling.personal import personal_columns
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.columns import columns_of, day_column, is_monthly
 from etl_assets.tables.spec import ODS_VERSION_COLUMNS, ImportTable, OdsTable, Table
 from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.personal import personal_columns
 
 # Taking a payload apart costs as much as profiling a hundred typed values.
 PAYLOADS_READ = 2_000

@@ -1,7 +1,7 @@
 """Reads the `checks` of a header, and writes each kind as a query for bad rows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -11,7 +11,7 @@ import msgspec
 
 from etl_assets.tables.checks import Check, CheckInput
 from etl_assets.tables.select import Select, parse_select
-from etl_assets.tables.spec import Query, Reach
+from etl_assets.tables.spec import PARAMETERS, Query, Reach
 from etl_assets.tables.table_file import Section, TableFile, TableFileError, suggestion
 
 KINDS = ("unique", "not_null", "accepted", "range", "references", "where", "adds_up_to", "query")
@@ -52,6 +52,8 @@ class Subject:
     is_scd2: bool
     # SQL names, and the tables that they stand for.
     relations: Mapping[str, str]
+    # The tables that the header gives a reach.
+    reached: Collection[str]
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -102,8 +104,6 @@ class _Reader:
     def read(self) -> Draft:
         given = self._given
         kinds = [kind for kind in KINDS if getattr(given, kind)]
-        if self._name in BUILT_IN_NAMES:
-            raise self._error("that is the name of a built-in check.")
         if len(kinds) != 1:
             choices = ", ".join(KINDS).replace("range", "min and max")
             raise self._error(f"give exactly one of {choices}.")
@@ -116,7 +116,7 @@ class _Reader:
         if not (about := given.about or about):
             raise self._error('say what is wrong with a bad row, in about = "...".')
         check = Check(
-            name=self._name,
+            name=f"own_{self._name}" if self._name in BUILT_IN_NAMES else self._name,
             kind=kind,
             about=" ".join(about.split()),
             severity="warning" if given.warning else "blocking" if given.blocking else "failing",
@@ -179,9 +179,14 @@ class _Reader:
         return self._rows(f"{filled}not exists ({match})"), f"{', '.join(names)} is not in {table}"
 
     def _where(self) -> tuple[str, None]:
-        where = self._given.where
-        if re.search(r"\bselect\b|(?<!:):[a-z]", where, re.IGNORECASE):
+        """A subquery may read any table, even one downstream, unless it has to be an input."""
+        where, reached = self._given.where, self._subject.reached
+        # A day that is blocked must be judged again when what blocked it changes.
+        is_blocking = self._given.blocking
+        words = [*(f":{name}" for name in PARAMETERS), *(["select"] if is_blocking else reached)]
+        if any(word in where.lower() for word in words):
             where = self._parse("where", f"select {where}").query.sql.removeprefix("select ")
+            self._reads = [name for name in self._reads if is_blocking or name in reached]
         return self._rows(f"{where}\n"), None
 
     def _adds_up_to(self) -> tuple[str, str]:

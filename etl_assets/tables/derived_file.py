@@ -130,7 +130,7 @@ def _common(
     is_scd2 = isinstance(header, _SqlHeader) and header.kind == "scd2"
     relation = f"billiards_{layer}.{file.name}"
     subject = Subject(
-        file, relation, list(types), header.key, header.day, is_scd2, around.relations
+        file, relation, list(types), header.key, header.day, is_scd2, around.relations, header.reach
     )
     drafts = read_checks(subject, header.checks)
     selected = _selected(layer, selects, around)

@@ -69,8 +69,12 @@ def take_days_to_judge_again(
     connection: Connection, table: DerivedTable, built: list[DayRange], calendar: BusinessCalendar
 ) -> list[DayRange]:
     """Settles what is owed to inputs that only checks read, and returns what is left to build."""
+    # A day may be blocked by rows of another day that were refused too. Those were never written,
+    # so no change is noted when they go.
+    across = [check for check in table.checks if check.severity == "blocking" and check.own_reach]
+    blocked = as_ranges(r.day for r in _recorded(connection, table, across)) if across else []
     if not (causes := only_checked(table)):
-        return []
+        return blocked
     rows = connection.execute(
         "delete from etl_admin.owed_days where table_name = $1 and cause = any($2) "
         "returning first_day, last_day",
@@ -78,7 +82,7 @@ def take_days_to_judge_again(
     )
     days = without(whole_periods(table, [DayRange(*row) for row in rows]), built)
     checks = [check for check in table.checks if check.inputs]
-    return _suspect_days(connection, table, checks, days, days, calendar)
+    return blocked + _suspect_days(connection, table, checks, days, days, calendar)
 
 
 def days_affected_within(

@@ -46,7 +46,7 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
     declared = sum(len(table.checks) for table in rig.catalog.of(DerivedTable).values())
     assert events["ASSET_CHECK_EVALUATION"][0] == declared
     assert "ASSET_CHECK_EVALUATION_PLANNED" not in events
-    assert re.search(r"dws_member_visit_detail, line \d+: .* filtered out", result.stdout)
+    assert not re.search("filtered out|in joins", result.stdout)
     sessions = rig.value("select sessions from pg_stat_database where datname = current_database()")
     assert sessions < 6 * len(tallies)
 

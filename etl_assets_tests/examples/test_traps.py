@@ -88,8 +88,8 @@ PLANTED = {
 @pytest.fixture(scope="module")
 def hall(open_rig):
     with open_rig() as rig:
-        rig.load("settlement_records", "payment_transactions")
-        rig.build("dwd_payment")
+        rig.load("settlement_records", "payment_transactions", "member_profiles")
+        rig.build("dwd_payment", "dim_member")
         yield rig
 
 
@@ -98,6 +98,8 @@ def results(hall, tmp_path_factory):
     files = {f"dws_bad_{name}": bad for name, (_, bad, _) in PLANTED.items()}
     files |= {f"dws_good_{name}": good for name, (_, _, good) in PLANTED.items()}
     files["dws_fanned.sql"] = daily_table("sum(pay_amount)") + ", payment_method"
+    named = f"(select nickname from billiards_dwd.dim_member limit 3) as few, {PAYMENTS}"
+    files["dws_named.sql"] = daily_table("string_agg(nickname, ',')", named, kind="text")
     folder = tmp_path_factory.mktemp("tables")
     write(folder, files)
     names = [name.partition(".")[0] for name in files] + ["dwd_payment", "dwd_refund"]
@@ -119,6 +121,11 @@ def test_a_failure_shows_the_day_that_would_be_left_wrong(results):
     assert failure.place == "a sample of the warehouse"
     assert "Without its rows of 2026-02-26" in failure.details[0]
     assert "stat_date = 2026-02-28" in failure.details[1]
+
+
+def test_a_failure_quotes_no_name_from_the_warehouse(results):
+    (failure,) = results["dws_named"].having("failed")
+    assert failure.details[0].endswith("figure is **** at first, but **** when reversed")
 
 
 def test_a_key_that_repeats_in_the_sample_fails(results):

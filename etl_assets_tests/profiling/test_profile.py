@@ -9,9 +9,9 @@ import pytest
 
 from etl_assets.errors import UsageError
 from etl_assets.profiling import keys
-from etl_assets.profiling.personal import personal_columns
 from etl_assets.profiling.profile import profile_table
 from etl_assets.tables.catalog import load_catalog
+from etl_assets.warehouse.personal import personal_columns
 from etl_assets_tests.rig import CATALOG, DAYS, one_day
 
 BILLS, MEMBERS = "settlement_records", "member_profiles"

@@ -5,6 +5,9 @@ from decimal import Decimal
 
 import pytest
 
+from etl_assets.payroll.standing import month_standing
+from etl_assets.project import Project
+from etl_assets.reports.reliability import read_reliability
 from etl_assets.tables.row_flow import counted_steps
 from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse import verdicts
@@ -99,6 +102,24 @@ def test_a_mistake_in_the_sql_is_blocked(traded, name, right, wrong, check):
     assert build_from(traded, faulty) == {(check, "failed")}
     assert traded.value(rows) == before
     assert build_from(traded, table) == set()
+
+
+def test_a_frozen_wage_is_neither_final_nor_reliable_even_after_a_check(traded):
+    table, project = CATALOG["dws_assistant_daily_detail"], Project(traded.settings, CATALOG)
+    sql = table.query.sql.replace("base_seconds::bigint", "(base_seconds + 1)::bigint")
+
+    def objections():
+        traded.check("dws_assistant_salary_calc")
+        [march] = month_standing(traded.connection, project, DAYS.last.replace(day=1))
+        doubts = read_reliability(traded.connection, project, [traded.site_id], DAYS)
+        is_doubted = DAYS.last in doubts.days(traded.site_id, sources=["pay"])
+        return "failed_check" in {reason.kind for reason in march.reasons}, is_doubted
+
+    faulty = replace(table, query=replace(table.query, sql=sql))
+    for version, is_frozen in [(faulty, True), (table, False)]:
+        build_from(traded, version)
+        traded.build(*CATALOG.with_descendants([table.name])[1:], days=DAYS)
+        assert objections() == (is_frozen, is_frozen)
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,6 @@ def query(sql):
         ('c = { column = "amount", references = "dim_membre" }', ":7: .*Did you mean dim_member"),
         ('c = { where = "amount < 0" }', ":7: check c: say what is wrong"),
         ('c = "amount < 0"', ":7: check c: Expected `object`"),
-        ('matches_inputs = { unique = "amount" }', ":7: .*built-in"),
         ('[checks.c]\nunique = "amount"\nwarning = true\nblocking = true', ":10: .*a warning"),
         ('[checks.c]\nunique = "amount"\nwarning = "yes"', ":9: check c: Expected `bool`"),
         (query("select bill_id from billiards_dws.dws_order_summary"), ":9: .*return stat_date"),
@@ -78,3 +77,14 @@ def test_what_a_check_reads_is_an_input_even_within_a_where():
     where = "bill_id in (select relate_id from billiards_dwd.dwd_refund, public.own_list)"
     table = read(f'c = {{ about = "x", where = "{where}" }}\n[reach]\ndwd_refund = "month"')
     assert table.inputs["dwd_refund"] == Reach("month")
+
+
+def test_a_where_may_read_downstream_unless_it_blocks():
+    check = 'about = "x", where = "bill_id in (select 1 from billiards_dws.dws_order_summary)"'
+    assert list(read(f"c = {{ {check} }}", "dwd").inputs) == ["dwd_settlement_head"]
+    assert "dws_order_summary" in read(f"c = {{ {check}, blocking = true }}").inputs
+
+
+def test_a_check_named_as_a_built_in_one_keeps_its_results_apart():
+    table = read('matches_inputs = { about = "x", where = "amount < 0" }')
+    assert [check.name for check in table.checks] == ["filled", "own_matches_inputs"]

@@ -1,5 +1,6 @@
 """Checks on a user's tables over imported expenses, where a test can plant any row it likes."""
 
+import re
 import subprocess
 from datetime import timedelta
 from decimal import Decimal
@@ -310,6 +311,19 @@ def test_a_duplicate_is_let_in_once_its_twin_on_another_day_is_gone(rig):
     assert (rig.problems(), owing(rig)) == ([], set())
 
 
+def test_a_duplicate_is_let_in_once_a_twin_that_was_refused_too_is_gone(rig):
+    spend(rig, 1, FEB_26, "10")
+    spend(rig, 2, MAR_3, "10")
+    rig.build()
+    assert amounts(rig, "dws_t_daily") == {}
+
+    rig.connection.execute("delete from billiards_ods.import_expenses where line = 2")
+    ledger.note_change(rig.connection, "import_expenses", [one_day(MAR_3)])
+    rig.build()
+    assert amounts(rig, "dws_t_daily") == {(1, FEB_26): 10}
+    assert (rig.problems(), owing(rig)) == ([], set())
+
+
 def test_an_input_that_is_merely_owed_raises_no_alarm(rig):
     spend(rig, 1, MAR_1, "10")
     rig.build("dws_t_reconciled", days=DAYS)
@@ -407,3 +421,19 @@ def test_a_table_with_no_days_is_held_whole_and_a_bad_row_needs_a_day(make_rig, 
         assert rig.value(total) == published
     with pytest.raises(EtlError, match=r"dwd_bad.sql:\d+: check c: a bad row has no stat_date"):
         rig.build("dwd_bad", days=ALL_DAYS)
+
+
+def test_a_run_shows_only_the_joins_of_own_tables_and_a_command_shows_the_rest(make_rig, tmp_path):
+    (tmp_path / "dws").mkdir()
+    filtering = re.sub("inner join.*", "", TABLES["dws_t_joined"])
+    (tmp_path / "dws/dws_joins.sql").write_text(TABLES["dws_t_joined"])
+    (tmp_path / "dws/dws_filters.sql").write_text(filtering)
+    rig = make_rig(etl_tables_dir=tmp_path)
+    rig.init()
+    ledger.mark_loaded(rig.connection, 1, DAYS)
+    spend(rig, 1, MAR_1, "1")
+
+    shown = rig.etl("run", "--table", "dws_joins", "--table", "dws_filters").stdout
+    assert "1 lost in joins" in shown
+    assert "filtered out" not in shown
+    assert re.search(r"dws_filters, line .* 1 filtered out", rig.etl("table", "flow").stdout)

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterator
 
-import sqlglot
 from sqlglot import exp
 
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.columns import columns_of
 from etl_assets.tables.privacy import FREE_TEXT
-from etl_assets.tables.select import POSTGRES
+from etl_assets.tables.select import syntax_tree
 from etl_assets.tables.spec import DerivedTable, OdsTable, PythonTable, Table
 from etl_assets.warehouse.table_rows import queries_of
 
@@ -22,22 +21,27 @@ def personal_columns(catalog: Catalog, table: Table) -> set[str]:
         it.name for ods in catalog.of(OdsTable).values() for it in ods.fields if it.personal
     }
     found: dict[str, set[str]] = {}
+    upstream = _with_ancestors(catalog, table)
     for each in catalog:
         columns = columns_of(each)
         found[each.name] = {it.name for it in columns if it.name in known or "json" in it.type}
-        if isinstance(each, DerivedTable) and _feeds(catalog, each, table):
+        if isinstance(each, DerivedTable) and each.name in upstream:
             texts = {it.name for it in columns if not NEVER_PERSONAL.match(it.type)}
             found[each.name] |= texts & _inherited(each, found)
     return found[table.name]
 
 
-def _feeds(catalog: Catalog, source: Table, table: Table) -> bool:
-    return table.name in catalog.with_descendants([source.name])
+def _with_ancestors(catalog: Catalog, table: Table) -> set[str]:
+    names = {table.name}
+    for each in reversed(catalog.of(DerivedTable).values()):
+        if each.name in names:
+            names.update(each.inputs)
+    return names
 
 
 def _inherited(table: DerivedTable, personal: dict[str, set[str]]) -> set[str]:
     """Follows names through the SQL whatever their scope, so it errs on the side of hiding."""
-    trees = [sqlglot.parse_one(query.sql, dialect=POSTGRES) for query in queries_of(table)]
+    trees = [syntax_tree(query) for query in queries_of(table)]
     names = {"mask", *(name for parent in table.inputs for name in personal.get(parent, ()))}
     # A whole row, as in `to_json(member)`, is known by its table's alias.
     sources = (node for tree in trees for node in tree.find_all(exp.Table))
@@ -47,7 +51,7 @@ def _inherited(table: DerivedTable, personal: dict[str, set[str]]) -> set[str]:
         return any(it.name.lower() in names for it in node.find_all(exp.Column, exp.Anonymous))
 
     if isinstance(table, PythonTable):
-        has_star = any(tree.is_star for tree in trees if isinstance(tree, exp.Query))
+        has_star = any(tree.is_star for tree in trees)
         is_read = any(map(is_personal, trees)) or (has_star and len(names) > 1)
         return {column.name for column in table.columns} if is_read else set()
     namings = list(_namings(trees[0]))
