@@ -7,6 +7,7 @@ from etl_assets.backup.dump import WAREHOUSE_SCHEMAS, run_dump, stored_rows, sto
 from etl_assets.backup.table_files import placing_table_files
 from etl_assets.errors import EtlError, UsageError
 from etl_assets.settings import Settings, env_file
+from etl_assets.tables.spec import CLOSED_PAYROLL
 from etl_assets.warehouse.connection import (
     SCHEMA_LOCK,
     Connection,
@@ -48,11 +49,18 @@ def restore_backup(backup: Backup, settings: Settings, *, overwrite: bool = Fals
                     f"The warehouse holds data, in {table} for one. Restore into an empty "
                     "database, or add --overwrite to lose all that it holds."
                 )
+            closed = _closed_months(connection)
             _drop_warehouse(connection)
             with backup.dump() as lines:
                 run_dump(connection, lines)
             backup.require_rows(stored_rows(connection))
             notes = [f"Applied migration {name}." for name in migrate(connection)]
+            if reopened := closed - _closed_months(connection):
+                warnings.append(
+                    f"What was paid for {', '.join(sorted(reopened))} is not in this backup, so "
+                    "that is open again. Closing it anew records today's figures as paid: compare "
+                    "them with the workbook that you paid from."
+                )
             notes += filter(None, [admit_reader(connection)])
             connection.execute(f"analyze {', '.join(stored_tables(connection))}")
     return notes + [f"Warning: {warning}" for warning in warnings + clashes]
@@ -96,6 +104,14 @@ def _table_with_data(connection: Connection) -> str | None:
     query = "select min(table_name) from etl_admin.config_history where origin <> $1"
     seeded: str | None = scalar(connection, query, SHIPPED_ORIGIN)
     return seeded
+
+
+def _closed_months(connection: Connection) -> set[str]:
+    relation = f"billiards_dws.{CLOSED_PAYROLL}"
+    if not exists(connection, relation):
+        return set()
+    rows = connection.execute(f"select salary_month, site_id from {relation}")
+    return {f"{month:%Y-%m} in hall {site_id}" for month, site_id in rows}
 
 
 def _drop_warehouse(connection: Connection) -> None:

@@ -59,6 +59,6 @@ def _places(own: Path) -> Iterator[Path]:
 def _is_free_for(path: Path, content: bytes) -> bool:
     if not path.exists():
         # The same table may since have been rewritten in another language.
-        names = (f"{path.parent.name}/{it.name}" for it in path.parent.glob(f"{path.stem}.*"))
-        return path.suffix.startswith(".restored") or not any(map(TABLE_FILE.match, names))
+        rivals = (path.with_suffix(suffix) for suffix in (".toml", ".sql", ".py"))
+        return path.suffix.startswith(".restored") or not any(it.exists() for it in rivals)
     return path.read_bytes() == content

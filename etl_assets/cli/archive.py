@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from etl_assets.cli import options
+from etl_assets.operations.chosen_days import chosen_days
 
 
 def archive(
@@ -26,7 +27,7 @@ def archive(
     from etl_assets.cli.terminal import err, out, print_grid, print_troubles, progress_bar
     from etl_assets.feiqiu.client import FeiqiuClient
 
-    days = options.chosen_days(project.settings, start, end)
+    days = chosen_days(project.settings, start, end)
     with FeiqiuClient(project.settings) as client, progress_bar(len(project.entities)) as progress:
         manifest = write_archive(project, client, folder, days, pretty=pretty, progress=progress)
 

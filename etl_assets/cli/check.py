@@ -8,6 +8,7 @@ import typer
 from etl_assets.cli import options
 from etl_assets.days import DayRange, now
 from etl_assets.errors import UsageError
+from etl_assets.operations.chosen_days import chosen_days
 
 if TYPE_CHECKING:
     from etl_assets.orchestration.launch import Launcher
@@ -49,7 +50,7 @@ def check(
     from etl_assets.warehouse.verdicts import findings
 
     settings, catalog = project.settings, project.catalog
-    days = options.chosen_days(settings, start or settings.history_start, end)
+    days = chosen_days(settings, start or settings.history_start, end)
     names = _checked_tables(project, tables or [])
     checked = [catalog[name] for name in names]
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:

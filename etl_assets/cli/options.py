@@ -7,12 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from etl_assets.days import DayRange
-from etl_assets.errors import UsageError
-
 if TYPE_CHECKING:
     from etl_assets.project import Project
-    from etl_assets.settings import Settings
 
 
 def _setting(flag: str, variable: str, metavar: str, about: str) -> Any:
@@ -66,17 +62,3 @@ def load_project() -> "Project":
     from etl_assets.settings import load_settings
 
     return Project.load(load_settings())
-
-
-def chosen_days(settings: "Settings", start: date | None, end: date | None) -> DayRange:
-    """`--end` defaults to the last closed day, and `--start` to the end."""
-    history = settings.history
-    last = end or max(settings.calendar.last_closed_day(), start or history.first)
-    days = DayRange(start or last, last)
-    if not days:
-        raise UsageError(f"--start {days.first} is after --end {days.last}.")
-    if days.first < history.first:
-        raise UsageError(f"{days.first} is before HISTORY_START, which is {history.first}.")
-    if days.last > history.last:
-        raise UsageError(f"{days.last} is in the future. The open business day is {history.last}.")
-    return days

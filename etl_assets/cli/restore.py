@@ -32,10 +32,14 @@ def restore(
     from etl_assets.backup.restore import restore_backup
     from etl_assets.cli.terminal import err, out
     from etl_assets.days import SHANGHAI
+    from etl_assets.operations.alerts.channels import channels
     from etl_assets.settings import load_settings
     from etl_assets.warehouse.schema import open_warehouse
 
     settings = load_settings()
+    if catch_up:
+        # A bad ALERT_URLS is refused before anything has changed.
+        channels(settings)
     with err.status("Restoring"):
         backup = Backup.verified(file)
         notes = restore_backup(backup, settings, overwrite=overwrite)

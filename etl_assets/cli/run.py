@@ -7,6 +7,7 @@ import typer
 from etl_assets.cli import options
 from etl_assets.cli.options import LayerName
 from etl_assets.errors import UsageError
+from etl_assets.operations.chosen_days import chosen_days
 from etl_assets.tables.spec import ClosedTable, OdsTable
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def run(
     if resume is not None:
         earlier, tables = _left_undone(project, resume)
         start, end = earlier.first_day, earlier.last_day
-    days = options.chosen_days(project.settings, start, end)
+    days = chosen_days(project.settings, start, end)
     if rebuild and not tables and not layers:
         layers = [LayerName.DWD, LayerName.DWS]
     names = chosen_tables(project, tables or [], layers or [])

@@ -25,6 +25,7 @@ EVENT_SWITCHES = {
     "DAGSTER_EVENT_BATCH_SIZE": "1000",
     "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1",
 }
+SENSOR_NAME = "dagster/sensor_name"
 RANGE_START = "dagster/asset_partition_range_start"
 RANGE_END = "dagster/asset_partition_range_end"
 FAILURE_PREFIX = f"{dg.Failure.__module__}.{dg.Failure.__name__}: "
@@ -203,7 +204,10 @@ def has_unfinished_backfill(instance: dg.DagsterInstance) -> bool:
 
 
 def cancel_backfills(instance: dg.DagsterInstance) -> None:
+    """Only the sensor's. Dagster carries on with those that a person launched."""
     for backfill in instance.get_backfills(UNFINISHED_BACKFILLS):
+        if SENSOR_NAME not in backfill.tags:
+            continue
         canceled = backfill.with_status(BulkActionStatus.CANCELED)  # type: ignore[no-untyped-call]
         instance.update_backfill(canceled.with_end_timestamp(time.time()))
 

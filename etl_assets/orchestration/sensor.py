@@ -9,7 +9,7 @@ from etl_assets.days import DayRange, merged
 from etl_assets.operations.healing import halls_to_read, settlement
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.activity import is_writing
-from etl_assets.orchestration.dagster_internals import backfill_request, range_tags
+from etl_assets.orchestration.dagster_internals import SENSOR_NAME, backfill_request, range_tags
 from etl_assets.orchestration.naming import asset_key, asset_keys, partitions
 from etl_assets.orchestration.resources import peek_at_warehouse
 from etl_assets.project import Project
@@ -46,7 +46,7 @@ def build_sensor(project: Project) -> dg.SensorDefinition:
             )
             if due := [result for result in due if result.table_name not in outages]:
                 repairs.note_launched(connection, due)
-                return _repair(project, due)
+                return _repair(project, due, context.sensor_name)
             notes = [f"Not repairing until the API is back: {why}" for why in {*outages.values()}]
             notes += [
                 f"Gave up on {name}, {', '.join(map(str, days))}: the same keys still differ "
@@ -60,7 +60,7 @@ def build_sensor(project: Project) -> dg.SensorDefinition:
     return heal
 
 
-def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:
+def _repair(project: Project, due: list[CheckResult], sensor_name: str) -> dg.RunRequest:
     days: dict[dg.AssetKey, list[DayRange]] = defaultdict(list)
     wrong_days = repairs.days_to_repair(due, project.settings.history)
     is_scattered = len({part for wrong in wrong_days.values() for part in wrong}) > MOST_RANGES
@@ -69,7 +69,8 @@ def _repair(project: Project, due: list[CheckResult]) -> dg.RunRequest:
             key = asset_key(project.catalog[reached])
             days[key] = merged([*days[key], *wrong])
     halls = tags.for_halls(halls_to_read(project, due))
-    return backfill_request(partitions(project), days, halls)
+    # Dagster names the sensor on its runs, but not on its backfills and theirs.
+    return backfill_request(partitions(project), days, halls | {SENSOR_NAME: sensor_name})
 
 
 def _settle(project: Project, connection: Connection) -> dg.RunRequest | None:

@@ -11,16 +11,22 @@ from dataclasses import replace
 from datetime import timedelta
 
 import dagster as dg
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from etl_assets.days import now
 from etl_assets.errors import EtlError, UsageError
 from etl_assets.operations.alerts.incidents import Trouble
 from etl_assets.operations.alerts.watch import Watch
+from etl_assets.operations.daemon_lock import daemon_lock
 from etl_assets.operations.failures import cause_of
 from etl_assets.operations.runs import forget_old_runs
-from etl_assets.orchestration.activity import clear_the_queue, unfinished_runs
-from etl_assets.orchestration.dagster_internals import prune_log
+from etl_assets.orchestration.activity import unfinished_runs
+from etl_assets.orchestration.dagster_internals import (
+    cancel_backfills,
+    launched_by,
+    mark_canceled,
+    prune_log,
+)
 from etl_assets.orchestration.instance import dagster_home, open_instance
 from etl_assets.orchestration.resources import peek_at_warehouse
 from etl_assets.orchestration.run_record import record_ends
@@ -68,11 +74,12 @@ def taking_over(project: Project) -> Iterator[dg.DagsterInstance]:
     """Held by the only daemon, which may therefore clear what the last one left behind."""
     with open_instance(project.settings) as instance:
         try:
-            lock = FileLock(dagster_home(project.settings) / "up.lock").acquire(blocking=False)
+            # Those who only ask whether we run hold it for an instant.
+            lock = daemon_lock(project.settings).acquire(timeout=0.2)
         except Timeout:
             raise EtlError("`etl up` is running already for this ETL_HOME.") from None
         with lock:
-            clear_the_queue(instance)
+            _clear_the_queue(instance)
             yield instance
 
 
@@ -92,6 +99,15 @@ def attend_while_running(
             dagster.wait(SECONDS_BETWEEN_LOOKS)
     detail = "Nothing is loaded or checked until `etl up` is started again."
     _warn(watch.look(daemon=[Trouble("stopped", "Dagster stopped by itself", detail)]))
+
+
+def _clear_the_queue(instance: dg.DagsterInstance) -> None:
+    """The schedules and the sensor ask again for what is due. Nobody would for a person's work."""
+    cancel_backfills(instance)
+    starting, queued = dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.QUEUED
+    for run in instance.get_runs(dg.RunsFilter(statuses=[starting, queued])):
+        if run.status == starting or launched_by(run).startswith(("schedule", "sensor")):
+            mark_canceled(instance, run, "It had not started when `etl up` last stopped.")
 
 
 def _warn(problems: list[str]) -> None:

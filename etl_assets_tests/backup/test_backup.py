@@ -36,7 +36,9 @@ from etl_assets.warehouse.migrations import FORMAT_VERSION, stored_version
 from etl_assets.warehouse.programs import find_program
 from etl_assets_tests.backup.contents import everything
 from etl_assets_tests.daemon import wait_for
+from etl_assets_tests.payroll.month_end import MonthEnd, quiet_hall
 from etl_assets_tests.rig import CATALOG, DAYS
+from etl_assets_tests.sql.payroll_hall import MARCH
 from etl_assets_tests.upgrade.test_formats import FIXTURES
 
 PAYMENTS = "payment_transactions"
@@ -50,6 +52,7 @@ def source(open_rig, tmp_path_factory):
     tables = tmp_path_factory.mktemp("tables")
     (tables / "dwd").mkdir()
     (tables / OWN_FILE).write_bytes(CATALOG["dwd_payment"].file.read_bytes())
+    (tables / "dwd/dwd_payment.test.toml").touch()
     (tables / ".env").write_text("API_TOKEN=beside the tables")
     with open_rig(etl_tables_dir=tables) as rig:
         rig.import_rows("expenses", {"biz_date": DAYS.last, "category": AWKWARD, "amount": 1})
@@ -86,7 +89,7 @@ def test_all_comes_back_into_a_freshly_initialised_warehouse(saved, source, targ
     backup, contents = saved
     assert stat.S_IMODE(backup.path.stat().st_mode) == 0o600
     assert stat.S_IMODE(backup.path.parent.stat().st_mode) == 0o700
-    assert list(backup.table_files) == [OWN_FILE]
+    assert list(backup.table_files) == [OWN_FILE, "dwd/dwd_payment.test.toml"]
     target.variables["history_start"] = "2026-02-01"
 
     notes = restore_backup(backup, target.settings)
@@ -167,16 +170,40 @@ def test_a_sound_zip_with_the_wrong_contents_is_refused(saved, tmp_path):
 def test_table_files_in_place_are_never_replaced(tmp_path):
     (tmp_path / "dws").mkdir()
     mine = {"dws/dws_a.sql": b"edited", "dws/dws_b.py": b"rewritten", "dws/dws_c.sql": b"same"}
+    # Examples are no rival of their table's file.
+    mine["dws/dws_d.test.toml"] = b"examples"
+    lacking = {"dws/dws_a.test.toml": b"examples", "dws/dws_d.sql": b"d"}
     for name, content in mine.items():
         (tmp_path / name).write_bytes(content)
     theirs = {"dws/dws_a.sql": b"a", "dws/dws_b.sql": b"b", "dws/dws_c.sql": b"same"}
 
     for _ in range(2):
-        with placing_table_files(tmp_path, theirs) as warnings:
+        with placing_table_files(tmp_path, theirs | lacking) as warnings:
             assert len(warnings) == 2
 
     found = {f"dws/{path.name}": path.read_bytes() for path in (tmp_path / "dws").iterdir()}
-    assert found == mine | {"dws/dws_a.sql.restored-1": b"a", "dws/dws_b.sql.restored-1": b"b"}
+    assert found == mine | lacking | {
+        "dws/dws_a.sql.restored-1": b"a",
+        "dws/dws_b.sql.restored-1": b"b",
+    }
+
+
+def test_a_closed_month_comes_back_closed_and_going_back_before_it_says_so(make_rig):
+    hall = MonthEnd(rig := make_rig(quiet_hall()))
+    hall.serve(1, MARCH, 10)
+    hall.run()
+    before = Backup.verified(create_backup(rig.connection, rig.settings, rig.home / "a").path)
+    hall.close(MARCH)
+    after = Backup.verified(create_backup(rig.connection, rig.settings, rig.home / "b").path)
+
+    notes = restore_backup(before, rig.settings, overwrite=True)
+    assert f"What was paid for 2026-03 in hall {rig.site_id} is not in this backup" in notes[-1]
+    assert hall.paid(MARCH) == {}
+
+    assert "What was paid" not in str(restore_backup(after, rig.settings, overwrite=True))
+    assert hall.paid(MARCH) == {1: 10 * 70 + 1000}
+    with pytest.raises(psycopg.Error, match="cannot be changed"):
+        rig.connection.execute("delete from billiards_dws.closed_payslip")
 
 
 def test_a_load_during_a_backup_neither_waits_nor_shows_in_it(source, target):

@@ -33,6 +33,7 @@ from psycopg.conninfo import make_conninfo
 
 from etl_assets.days import ONE_DAY, BusinessCalendar, DayRange
 from etl_assets.errors import EtlError
+from etl_assets.orchestration.backup_job import BACKUP_OP
 from etl_assets.orchestration.build import build_definitions
 from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.naming import asset_key
@@ -58,6 +59,7 @@ class Drill:
     rig: Rig
     twin: Rig | None = None
     days: DayRange | None = None
+    while_broken: tuple[str, str] | None = None
     # By where it was found.
     left_behind: dict[str, bytes] = field(default_factory=dict)
     listening: list[str] = field(default_factory=list)
@@ -118,7 +120,19 @@ def let_the_schedule_back_up(drill):
             drill.keep_our_children()
             holder.execute("rollback")
             wait_for(lambda: ("backup", "SUCCESS") in outcomes(daemon))
+            drill.while_broken = back_up_with_a_broken_file(rig, daemon)
             drill.keep("the UI", daemon.graphql("{ instance { info } }")["info"])
+
+
+def back_up_with_a_broken_file(rig, daemon):
+    """Returns how the run ended."""
+    broken = rig.settings.etl_tables_dir / "dws/dws_broken.sql"
+    broken.parent.mkdir()
+    broken.write_text("selec")
+    daemon.launch("backup", {"ops": {BACKUP_OP: {"config": {"folder": str(rig.home / "spare")}}}})
+    wait_for(lambda: outcomes(daemon)[0][1] in ("SUCCESS", "FAILURE"))
+    broken.unlink()
+    return outcomes(daemon)[0]
 
 
 def outcomes(daemon):
@@ -135,6 +149,7 @@ def drill(networked, tmp_path_factory):
     admin.execute(CREATE)
     dsn = f"postgresql://etl:{quote(PASSWORD, safe='')}@{networked.host}:5432/hall"
     settings = {"history_start": closed.first, "backup_dir": backups}
+    settings["etl_tables_dir"] = tmp_path_factory.mktemp("tables")
     # The hall's clock stands still, so that both warehouses are served the same.
     clock = BusinessCalendar(8).end_of(closed.last).replace(tzinfo=None)
 
@@ -204,6 +219,10 @@ def test_the_reader_that_an_administrator_made_works_after_the_restore(drill, ne
     with connect(f"postgresql://hall_bi_reader:bi@{networked.host}:5432/hall") as reader:
         assert scalar(reader, "select count(*) from billiards_dws.dws_finance_daily_summary") == 5
         assert not scalar(reader, "select has_schema_privilege('dagster', 'usage')")
+
+
+def test_a_table_file_broken_under_etl_up_stops_no_backup(drill):
+    assert drill.while_broken == ("backup", "SUCCESS")
 
 
 def test_no_secret_is_left_anywhere(drill):

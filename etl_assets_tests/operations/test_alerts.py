@@ -13,6 +13,7 @@ from etl_assets.errors import UsageError
 from etl_assets.feiqiu.errors import TokenError
 from etl_assets.operations import runs
 from etl_assets.operations.alerts.watch import Watch
+from etl_assets.operations.daemon_lock import daemon_lock
 from etl_assets.quality import repairs
 from etl_assets.simulator import SMALL, Simulator
 from etl_assets_tests.daemon import recent_days
@@ -45,8 +46,8 @@ def news(rig, hook):
     return hook.take_titles()
 
 
-def ran(rig, job, table=None, error=None, stage="load"):
-    status, run_id = "failed" if error else "succeeded", str(now())
+def ran(rig, job, table=None, error=None, stage="load", run_id=None):
+    status, run_id = "failed" if error else "succeeded", run_id or str(now())
     runs.open_run(rig.connection, runs.Run(run_id, job, "command", now(), now(), status))
     place = (table, "load") if table else (job, "job")
     step = runs.Step(run_id, *place, now(), now(), status, stage=stage, error=error)
@@ -75,6 +76,46 @@ def test_many_failed_runs_are_one_incident_that_other_successes_do_not_end(rig, 
     assert news(rig, hook) == ["The backup job failed"]
 
 
+def test_a_table_that_keeps_failing_does_not_hide_a_later_outage(rig, hook):
+    title = "The extract stage of a run failed"
+    ran(rig, "load", PAYMENTS, "HTTP 404.", "extract")
+    assert news(rig, hook) == [title]
+    ran(rig, "load", PAYMENTS, "HTTP 500.", "extract", "outage")
+    assert news(rig, hook) == []
+    ran(rig, "load", "refund_transactions", "No answer.", "extract", "outage")
+    look(rig)
+    assert "refund_transactions: extract failed: No answer." in hook.messages[0]["message"]
+    ran(rig, "load", "member_profiles", "No answer.", "extract", "outage")
+    assert news(rig, hook) == [title]
+
+
+def test_a_blocking_check_and_a_difference_that_nothing_will_repair(rig, hook, tmp_path):
+    table = "dws_finance_expense_summary"
+    blocking = f"{table} fails its check is_small"
+    rig.import_rows("expenses", {"biz_date": DAYS.first, "category": "房租", "amount": 987})
+    check = '[checks.is_small]\nblocking = true\nwhere = "true"\nabout = "it is large"\n[checks.'
+    own = tmp_path / "own/dws" / f"{table}.sql"
+    own.parent.mkdir(parents=True)
+    own.write_text(rig.catalog[table].file.read_text().replace("[checks.", check))
+    rig.variables["etl_tables_dir"] = own.parents[1]
+    rig.init()
+    rig.load("settlement_records")
+    rig.build(table)
+    with daemon_lock(rig.settings):
+        look(rig)
+    assert "holds it back" in hook.messages[0]["message"]
+    assert "987" not in hook.messages[0]["message"]
+    own.unlink()
+    rig.init()
+    rig.build(table)
+    assert news(rig, hook) == [blocking, "The data is stale", f"Resolved: {blocking}"]
+
+    rig.load(PAYMENTS)
+    rig.sim.change(PAYMENTS, rig.sim.records(PAYMENTS)[0]["id"], pay_amount=Decimal("0.07"))
+    rig.check(PAYMENTS)
+    assert news(rig, hook) == [f"{PAYMENTS} fails its check matches_api"]
+
+
 def test_a_token_is_one_incident_from_the_notice_to_its_replacement(rig, hook):
     for hours, expected in [(73, []), (71, ["The API token is about to expire"]), (-1, [EXPIRED])]:
         rig.variables["api_token"] = token_ending_in(hours=hours)
@@ -97,7 +138,8 @@ def test_a_refused_deletion_and_a_repair_given_up(rig, hook):
 
     rig.sim.change(PAYMENTS, rig.sim.records(PAYMENTS)[0]["id"], pay_amount=Decimal("0.07"))
     for _ in range(repairs.MOST_TRIES + 1):
-        assert news(rig, hook) == []
+        with daemon_lock(rig.settings):
+            assert news(rig, hook) == []
         rig.check(PAYMENTS, days=one_day(DAYS.first))
         repairs.note_launched(rig.connection, repairs.due_repairs(rig.connection, project_of(rig)))
     assert news(rig, hook) == [f"Repairs of {PAYMENTS} were given up"]

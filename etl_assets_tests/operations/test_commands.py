@@ -114,3 +114,6 @@ def test_cron_hears_of_a_database_that_is_down_and_of_a_failed_backup(rig):
 
         assert rig.etl("alerts", "--test", ALERT_URLS=hook.url).returncode == 0
         assert hook.titles == ["A test"]
+    for command in (["backup"], ["restore", "file"]):
+        refused = rig.etl(*command, ALERT_URLS="nosuch://url")
+        assert refused.returncode == 2 and "ALERT_URLS" in refused.stderr

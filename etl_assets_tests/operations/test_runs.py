@@ -6,6 +6,7 @@ from unittest import mock
 import dagster as dg
 import pytest
 from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from dagster._core.test_utils import create_run_for_test
 
 from etl_assets.days import now
@@ -16,6 +17,7 @@ from etl_assets.operations.failures import KILLED
 from etl_assets.operations.resume import tables_left
 from etl_assets.orchestration.activity import is_writing
 from etl_assets.orchestration.dagster_internals import (
+    SENSOR_NAME,
     has_unfinished_backfill,
     mark_failed,
     prune_log,
@@ -32,6 +34,7 @@ from etl_assets_tests.operations.launching import launching, project_of, report
 from etl_assets_tests.rig import CATALOG, CLOCK, DAYS, one_day
 
 PAYMENTS, DISCOUNTS = "payment_transactions", "table_fee_discount_records"
+ORIGIN = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin("ui"), "ui").get_job_origin("load")
 
 
 @pytest.fixture(scope="module")
@@ -216,16 +219,26 @@ def test_a_run_that_was_under_way_in_a_backup_is_no_failure(rig, instance):
             runs.find_run(rig.connection, wrong)
 
 
-def test_what_a_crash_left_in_the_queue_is_cleared(rig, instance):
+def test_what_a_crash_left_in_the_queue_is_cleared_but_a_persons_work_goes_on(rig, instance):
     left = create_run_for_test(instance, "load", status=dg.DagsterRunStatus.STARTING)
-    instance.add_backfill(
-        PartitionBackfill("leftover", BulkActionStatus.REQUESTED, False, {}, now().timestamp())
-    )
-    assert has_unfinished_backfill(instance)
+    queued = {}
+    for name, tags in {"sensor's": {SENSOR_NAME: "heal"}, "own": {}}.items():
+        queued[name] = create_run_for_test(instance, "load", tags=tags, remote_job_origin=ORIGIN)
+        instance.report_dagster_event(
+            dg.DagsterEvent("PIPELINE_ENQUEUED", "load"), queued[name].run_id
+        )
+        instance.add_backfill(
+            PartitionBackfill(name, BulkActionStatus.REQUESTED, False, tags, now().timestamp())
+        )
 
     with taking_over(project_of(rig)), pytest.raises(EtlError, match="running already"):
         taking_over(project_of(rig)).__enter__()
 
+    states = [instance.get_run_by_id(run.run_id).status.name for run in queued.values()]
+    assert states == ["CANCELED", "QUEUED"]
+    assert has_unfinished_backfill(instance)
+    instance.delete_run(queued["own"].run_id)
+    instance.update_backfill(instance.get_backfill("own").with_status(BulkActionStatus.FAILED))
     assert not is_writing(instance, rig.connection)
     record_ends(instance, rig.connection, project_of(rig), now() - timedelta(minutes=1))
     assert report(rig, left.run_id).run.status == "canceled"

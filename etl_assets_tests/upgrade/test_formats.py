@@ -18,7 +18,7 @@ FIXTURES = {
     for path in Path(__file__).parent.glob("format_*.sql.xz")
 }
 # Steps within a release, in which no user's database was ever left.
-NEVER_RELEASED = {1, 2, 4, 5, 6, 7, 8}
+NEVER_RELEASED = {1, 2, 4, 5, 6, 7}
 # These follow the program's own table files.
 REWRITTEN = {"etl_admin.table_definition", "etl_admin.table_input"}
 APPENDED_TO = {"etl_admin.migration", "etl_admin.owed_days", "etl_admin.config_history"}
@@ -27,7 +27,7 @@ APPENDED_TO = {"etl_admin.migration", "etl_admin.owed_days", "etl_admin.config_h
 def test_every_earlier_format_has_a_fixture_or_was_never_released():
     undecided = set(range(1, FORMAT_VERSION)) - FIXTURES.keys() - NEVER_RELEASED
     assert not undecided, "Run write_fixture.py on that release, or add it to NEVER_RELEASED."
-    assert not NEVER_RELEASED & FIXTURES.keys()
+    assert not NEVER_RELEASED & {*FIXTURES, FORMAT_VERSION}
 
 
 @pytest.mark.parametrize("version", sorted(FIXTURES))

@@ -9,13 +9,16 @@ from etl_assets.doctor import token
 from etl_assets.feiqiu.errors import TokenError
 from etl_assets.operations.alerts.incidents import Trouble
 from etl_assets.operations.alerts.standing_failures import standing_failures
-from etl_assets.operations.failures import Failure
+from etl_assets.operations.daemon_lock import is_daemon_running
+from etl_assets.operations.failures import Failure, scrubbed
 from etl_assets.payroll.corrections import unpaid_corrections
 from etl_assets.project import Project
 from etl_assets.quality import agenda, repairs
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.holds import stored_holds
 from etl_assets.warehouse.read_results import REFUSED
+from etl_assets.warehouse.verdicts import CheckResult
 
 Condition = Callable[[Connection, Project], Iterable[Trouble]]
 STALE_AFTER = timedelta(hours=6)
@@ -24,13 +27,37 @@ SHOWN = 3
 
 def failed_runs(connection: Connection, project: Project) -> Iterator[Trouble]:
     """One incident for each stage of loading, one for checks, and one for each other job."""
-    groups: dict[str, list[Failure]] = defaultdict(list)
+    groups: dict[str, list[tuple[str, Failure]]] = defaultdict(list)
     for run, step, failure in standing_failures(connection, project):
         if failure.cause != str(TokenError()):
             subject = {"job": f"The {run.job} job", "check": "A check"}.get(step.action)
-            groups[subject or f"The {failure.stage} stage of a run"].append(failure)
-    for subject, failures in groups.items():
-        yield Trouble(subject, f"{subject} failed", _described(failures))
+            groups[subject or f"The {failure.stage} stage of a run"].append((run.run_id, failure))
+    for subject, group in groups.items():
+        detail = _described([failure for _, failure in group])
+        tables = {failure.table: run_id for run_id, failure in group}
+        yield Trouble(subject, f"{subject} failed", detail, tables)
+
+
+def failed_checks(connection: Connection, project: Project) -> Iterator[Trouble]:
+    """Those that no repair can cure, and the others too while there is no sensor to repair them."""
+    settings = project.settings
+    found = verdicts.findings(
+        connection, filter(project.is_checked, project.catalog), settings=settings
+    )
+    is_healing, given_up = is_daemon_running(settings), repairs.given_up(connection)
+    groups: dict[tuple[str, str], list[CheckResult]] = defaultdict(list)
+    for result in found:
+        is_seen_to = repairs.repairable([result]) and (is_healing or result.table_name in given_up)
+        if result.status == "failed" and result.reason != REFUSED and not is_seen_to:
+            groups[result.table_name, result.check_name].append(result)
+    for (name, check), results in groups.items():
+        days = repairs.days_to_repair(results, settings.history)[name]
+        lines = [f"On {_listed(days)}: {scrubbed(results[0].reason or check, settings)}."]
+        if any(hold.origin == name for hold in stored_holds(connection, [name])[name]):
+            lines.append("A blocking check holds it back, with the tables built from it.")
+        repair = " --repair" if repairs.repairable(results) else ""
+        lines.append(f"To see more: etl check --table {name} {_flags(days)}{repair}")
+        yield Trouble(f"{name} {check}", f"{name} fails its check {check}", "\n".join(lines))
 
 
 def token_expiry(connection: Connection, project: Project) -> Iterator[Trouble]:
@@ -106,6 +133,7 @@ def unpaid_pay(connection: Connection, _: Project) -> Iterator[Trouble]:
 
 CONDITIONS: list[Condition] = [
     failed_runs,
+    failed_checks,
     token_expiry,
     repairs_given_up,
     refused_deletions,
@@ -115,8 +143,13 @@ CONDITIONS: list[Condition] = [
 
 
 def _described(failures: list[Failure]) -> str:
-    others = sorted({failure.table for failure in failures} - {failures[0].table})
-    return f"{failures[0]}\nAlso failed: {_listed(others)}." if others else str(failures[0])
+    """Each table's oldest failure, with the tables that failed last coming first."""
+    oldest: dict[str, Failure] = {}
+    for failure in failures:
+        oldest.setdefault(failure.table, failure)
+    names = list(reversed(oldest))
+    others = [f"Also failed: {_listed(names[SHOWN:])}."] if names[SHOWN:] else []
+    return "\n".join([*(str(oldest[name]) for name in names[:SHOWN]), *others])
 
 
 def _listed(items: list[str] | list[DayRange]) -> str:

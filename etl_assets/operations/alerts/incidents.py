@@ -1,6 +1,6 @@
 """Open incidents, and who has been told. They are in a file, since the database may be one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -24,6 +24,8 @@ class Trouble(NamedTuple):
     # A new title is announced again. The detail may change freely.
     title: str
     detail: str
+    # The tables that it affects, each with the run that it last failed in.
+    tables: Mapping[str, str] = {}
 
 
 class Incident(msgspec.Struct):
@@ -31,11 +33,21 @@ class Incident(msgspec.Struct):
     key: str
     title: str
     detail: str
+    # Each with the run in which it joined.
+    tables: Mapping[str, str]
     began_at: datetime
     ended_at: datetime | None = None
     # The keys of channels.
     told: set[str] = set()
     told_of_end: set[str] = set()
+
+    def follow(self, trouble: Trouble) -> None:
+        """It is news when another run fails another table, but not as one run fails them all."""
+        joined = {run for name, run in trouble.tables.items() if name not in self.tables}
+        if trouble.title != self.title or joined.difference(self.tables.values()):
+            self.told = set()
+        self.title, self.detail = trouble.title, trouble.detail
+        self.tables = {name: self.tables.get(name, run) for name, run in trouble.tables.items()}
 
     def is_owed_to(self, channel: Channel) -> bool:
         return channel.key not in (self.told_of_end if self.ended_at else self.told)
@@ -73,8 +85,7 @@ class Incidents:
             if incident.condition != condition:
                 continue
             if trouble := present.pop(incident.key, None):
-                incident.told = incident.told if trouble.title == incident.title else set()
-                incident.title, incident.detail = trouble.title, trouble.detail
+                incident.follow(trouble)
             else:
                 incident.ended_at = now()
         self.all += [Incident(condition, *trouble, now()) for trouble in present.values()]
