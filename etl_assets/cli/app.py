@@ -1,5 +1,7 @@
 """The `etl` command: its subcommands, and how a failure reaches the terminal."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -80,6 +82,10 @@ def main() -> None:
     # SIGINT's handler to SIGTERM, and a shell's background jobs start with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    # Importing Dagster makes a million objects that all stay, and which the collector would
+    # otherwise walk again and again, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

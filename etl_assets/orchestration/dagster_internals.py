@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -15,6 +16,10 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
 from dagster._core.events import DagsterEventBatchMetadata, StepMaterializationData
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+from dagster._core.execution.context.metadata_logging import (
+    AssetMetadataHandle,
+    OutputMetadataAccumulator,
+)
 
 from etl_assets.days import DayRange
 from etl_assets.warehouse.connection import Connection
@@ -103,9 +108,25 @@ def prepare_process() -> None:
     warnings.filterwarnings("ignore", ".*partitions_def", dg.PreviewWarning)
 
 
-def reuse_connections(instance: dg.DagsterInstance) -> None:
-    """Outside its web server Dagster connects anew for each query, which halves a run's speed."""
-    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
+def quicken(instance: dg.DagsterInstance) -> None:
+    """Left alone, Dagster connects anew for each query and asks after its own tables each time."""
+    log: Any = instance.event_log_storage
+    if "has_table" not in vars(log):
+        instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
+        log.has_table, log.has_asset_key_col = cache(log.has_table), cache(log.has_asset_key_col)
+
+
+def add_daily_metadata(
+    context: dg.AssetExecutionContext, by_day: Mapping[date, Mapping[str, int]]
+) -> None:
+    """`context.add_asset_metadata` lists and copies every day's entry again for each day."""
+    step, key = context.get_step_execution_context(), context.asset_key
+    added = {
+        AssetMetadataHandle(asset_key=key, partition_key=str(day)): entry
+        for day, entry in by_day.items()
+    }
+    known = step._metadata_accumulator.per_output_metadata
+    step._metadata_accumulator = OutputMetadataAccumulator(per_output_metadata={**known, **added})
 
 
 def storage_errors() -> tuple[type[Exception], ...]:

@@ -10,7 +10,7 @@ from etl_assets.days import DayRange
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
 from etl_assets.orchestration import tags
-from etl_assets.orchestration.check_results import show_build
+from etl_assets.orchestration.dagster_internals import add_daily_metadata
 from etl_assets.orchestration.naming import days_of
 from etl_assets.orchestration.steps import StepRecorder
 from etl_assets.project import Project
@@ -82,15 +82,13 @@ class PostgresIOManager(dg.IOManager):
         tally: Tally,
         started_at: datetime,
     ) -> None:
-        # Dagster copies this to every day's event, so it is kept small.
-        counts = {f"run/{name}": count for name, count in asdict(tally).items() if count}
-        total = live_rows(self._connection, table)
-        context.add_asset_metadata({"dagster/row_count": total, **counts})
-        for day, rows in live_rows_by_day(self._connection, table, days).items():
-            context.add_asset_metadata(
-                {"dagster/partition_row_count": rows}, partition_key=str(day)
-            )
-        show_build(context, self._connection, table, started_at)
+        rows = live_rows_by_day(self._connection, table, days)
+        by_day = {day: {"dagster/partition_row_count": count} for day, count in rows.items()}
+        # What is about the whole run goes to its last day, which the asset's own page shows.
+        summary = {f"run/{name}": count for name, count in asdict(tally).items() if count}
+        if not table.is_dated:
+            summary["dagster/row_count"] = live_rows(self._connection, table)
+        add_daily_metadata(context, by_day | {days.last: by_day.get(days.last, {}) | summary})
         found = verdicts.findings(self._connection, [table], days, started_at)
         for finding in verdicts.summarise(found):
             log = context.log.error if finding.status == "failed" else context.log.warning

@@ -11,7 +11,7 @@ from etl_assets.feiqiu.client import FeiqiuClient
 from etl_assets.operations.runs import leave_run, open_run
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.activity import show_alive
-from etl_assets.orchestration.dagster_internals import reuse_connections
+from etl_assets.orchestration.dagster_internals import quicken
 from etl_assets.orchestration.run_record import planned_run
 from etl_assets.project import Project
 from etl_assets.warehouse.connection import (
@@ -55,7 +55,7 @@ def build_resources(
     def warehouse(context: dg.InitResourceContext) -> Iterator[Connection]:
         instance, run = context.instance, context.run
         assert instance and run and context.log
-        reuse_connections(instance)
+        quicken(instance)
         with as_failure(), connect(warehouse_dsn(project.settings)) as connection:
             show_alive(connection, run.run_id)
             tables = (project.catalog, project.settings.calendar)

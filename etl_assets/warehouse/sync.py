@@ -11,7 +11,7 @@ from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges
 from etl_assets.errors import EtlError
 from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse import declared_checks, holds, ledger, verdicts
-from etl_assets.warehouse.connection import Connection, quoted
+from etl_assets.warehouse.connection import Connection, quoted, scalar
 from etl_assets.warehouse.ddl import column_definitions, row_key
 from etl_assets.warehouse.definition import table_lock
 from etl_assets.warehouse.holds import Hold
@@ -134,12 +134,17 @@ def stage_difference(
     for part in shared(days, kept):
         rows = wanted_rows(connection, table, part, calendar)
         inside = f"{day} between $1 and $2" if table.day else "true"
+        # A second copy of a stored row would otherwise go unseen. Counting them takes a sort,
+        # which a first build is spared.
+        query = f"select true from {table.relation} as stored where {inside} limit 1"
+        has_rows = scalar(connection, query, *rows.parameters)
+        copies = f"count(*) over (partition by {quoted(key)})" if has_rows else "1"
         connection.execute(
             f"""
             insert into difference
             select {values}, coalesce(is_wanted, false), stored.stored_at, {day}
             from (
-                select *, true as is_wanted, count(*) over (partition by {quoted(key)}) as copies
+                select *, true as is_wanted, {copies} as copies
                 from ({rows.sql}) as wanted
             ) as wanted
             full join (select *, ctid as stored_at from {table.relation} as stored where {inside})
