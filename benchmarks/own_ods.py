@@ -1,5 +1,6 @@
 """Our loader with no Dagster around it, as dlt is timed. Prints the seconds."""
 
+import gc
 import sys
 import time
 from datetime import date
@@ -13,6 +14,8 @@ from etl_assets.warehouse.ods_load import LoadPolicy, load_ods
 from etl_assets.warehouse.schema import open_warehouse
 from etl_assets.warehouse.tally import Tally
 
+# As the `etl` command does.
+gc.set_threshold(100_000)
 project = Project.load(load_settings())
 days = DayRange(*map(date.fromisoformat, sys.argv[1:3]))
 with open_warehouse(project) as connection, FeiqiuClient(project.settings) as client:

@@ -21,6 +21,7 @@ from etl_assets.warehouse.embedded import EmbeddedCluster
 
 HERE = Path(__file__).resolve().parent
 CATALOG = load_catalog()
+SAME_TABLES = ["--layer=ods", *(f"--table={table.name}" for table in shared_tables(CATALOG))]
 # Our seconds and the other side's, for each round.
 Times = dict[str, list[tuple[float, float]]]
 
@@ -64,9 +65,10 @@ class Contest:
         first, last = self._history
         with self._empty_databases():
             self._close(last)
-            ours = self._ours(ETL, "run", "--start", first, "--end", last)[0]
+            ours = self._ours(ETL, "run", "--start", first, "--end", last, *SAME_TABLES)[0]
             theirs = self._peer("peer_run.py", first, last)[0]
             self._require_same_figures()
+            rest = self._ours(ETL, "run", "--layer", "dwd", "--layer", "dws", "--end", last)[0]
             check = self._ours(ETL, "check", "--start", first, "--end", last)[0]
             self._close(self._new_day)
             our_day = self._ours(ETL, "run", "--end", self._new_day)[0]
@@ -78,7 +80,7 @@ class Contest:
             "The whole history, net of bookkeeping", ours - bookkeeping, theirs - bookkeeping
         )
         self._note("One new day", our_day, their_day)
-        self._note("Our full check, against our load", check, ours)
+        self._note("Our full check, against our whole load", check, ours + rest)
 
     def _close(self, day: date) -> None:
         self._watch.simulator.stand_still(datetime.combine(day + timedelta(1), time(8)))

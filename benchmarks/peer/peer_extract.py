@@ -1,5 +1,6 @@
 """The peer's loader: dlt, fed with Arrow, merging through CSV and COPY. Run alone, it is timed."""
 
+import gc
 import math
 import os
 import sys
@@ -31,6 +32,8 @@ TYPES = {
 Entity = dict[str, Any]
 Records = list[dict[str, Any]]
 
+# As the `etl` command does.
+gc.set_threshold(100_000)
 os.environ.update(
     RUNTIME__DLTHUB_TELEMETRY="false",
     RUNTIME__LOG_LEVEL="ERROR",
