@@ -26,6 +26,10 @@ PAGES = {
 }
 
 
+def print_seconds(label: str, seconds: float) -> None:
+    print(f"{label:<44}{seconds:7.1f} s", flush=True)
+
+
 def print_slowest_steps(connection: Connection) -> None:
     rows = connection.execute("""
         select table_name, extract(epoch from ended_at - started_at), added + changed + deleted
@@ -59,9 +63,7 @@ def time_other_commands(watch: Stopwatch, connection: Connection) -> None:
     )
     (watch.home / "expenses.csv").write_text(f"date,category,amount\n{month}-01,rent,9000\n")
     hall = watch.simulator.site_ids[0]
-    print(
-        f"{'Loading the definitions':<44}{watch.run([sys.executable, '-c', DEFINITIONS])[0]:7.1f} s"
-    )
+    print_seconds("Loading the definitions", watch.run([sys.executable, "-c", DEFINITIONS]).seconds)
     for command in (
         "--help",
         "cutoff",
@@ -93,7 +95,7 @@ def time_ui(watch: Stopwatch) -> None:
             began = time.monotonic()
             page.goto(f"http://127.0.0.1:{PORT}/{path}")
             page.get_by_text(text).first.wait_for(timeout=120_000)
-            print(f"{label:<44}{time.monotonic() - began:7.1f} s")
+            print_seconds(label, time.monotonic() - began)
         page.close()
         time_repair(watch, day)
 
@@ -115,7 +117,7 @@ def time_repair(watch: Stopwatch, day: date) -> None:
             if time.monotonic() > deadline:
                 sys.exit("The sensor did not repair the day.")
             time.sleep(1)
-    print(f"{'One wrong day, verdict to green':<44}{seconds:7.1f} s")
+    print_seconds("One wrong day, verdict to green", seconds)
 
 
 @contextmanager
@@ -124,9 +126,7 @@ def serving(arguments: list[str], environment: Mapping[str, str]) -> Iterator[No
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             next(line for line in server.stdout or () if line.startswith("The UI is at"))
-            print(
-                f"{f'etl {arguments[0]}, until the UI answers':<44}{time.monotonic() - began:7.1f} s"
-            )
+            print_seconds(f"etl {arguments[0]}, until the UI answers", time.monotonic() - began)
             yield
         finally:
             server.terminate()

@@ -128,6 +128,7 @@ def _retire(connection: Connection, name: str) -> str:
     """The rows stay: a forgotten ETL_TABLES_DIR looks just like a removed file."""
     unregister(connection, name)
     ledger.take_owed(connection, name)
-    connection.execute("delete from etl_admin.check_result where table_name = $1", [name])
+    for record in ("check_result", "held_days", "row_flow"):
+        connection.execute(f"delete from etl_admin.{record} where table_name = $1", [name])
     connection.execute(f"drop view if exists billiards_dwd.{name}_ex, billiards_dws.{name}_ex")
     return f"{name} has no file any more. Its rows are kept but no longer updated."
