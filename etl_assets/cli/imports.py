@@ -51,6 +51,10 @@ def import_(
     if (sheet and not file) or (not list_ and bool(kind) != (undo is None)):
         raise UsageError(FORMS)
     project = options.load_project()
+    from etl_assets.operations.alerts.channels import channels
+
+    # A bad ALERT_URLS would otherwise stop the build, after the import was saved.
+    channels(project.settings)
     if undo is not None:
         _report_and_build(project, _undo(project, undo))
     elif kind and file:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from etl_assets.cli.options import ApiToken, Env, PgDsn, Port, StoreId, load_project
-from etl_assets.errors import EtlError
+from etl_assets.cli.options import ApiToken, Env, PgDsn, Port, StoreId
+from etl_assets.errors import EtlError, UsageError
 
 if TYPE_CHECKING:
     from etl_assets.settings import Settings
@@ -22,14 +22,23 @@ def up(
     _halls: StoreId = None,
 ) -> None:
     """Serve the Dagster UI and run its daemon, until Ctrl-C."""
-    project = load_project()
+    from etl_assets.operations.alerts.watch import announce_failed_start
     from etl_assets.orchestration.upkeep import attended
+    from etl_assets.project import Project
+    from etl_assets.settings import load_settings
     from etl_assets.warehouse.schema import open_warehouse
 
-    project.settings.require_api()
-    with attended(project), open_warehouse(project):
-        pass
-    serve_until_stopped(project.settings, port)
+    settings = load_settings()
+    try:
+        project = Project.load(settings)
+        settings.require_api()
+        with attended(project), open_warehouse(project):
+            pass
+    except UsageError as error:
+        if settings.alert_urls:
+            announce_failed_start(settings, error)
+        raise
+    serve_until_stopped(settings, port)
 
 
 def serve_until_stopped(settings: "Settings", port: int) -> None:

@@ -117,3 +117,15 @@ def test_cron_hears_of_a_database_that_is_down_and_of_a_failed_backup(rig):
     for command in (["backup"], ["restore", "file"]):
         refused = rig.etl(*command, ALERT_URLS="nosuch://url")
         assert refused.returncode == 2 and "ALERT_URLS" in refused.stderr
+
+
+def test_a_table_file_that_keeps_the_daemon_from_starting_is_announced_once(make_rig, tmp_path):
+    (tmp_path / "dws").mkdir()
+    (tmp_path / "dws" / "dws_broken.sql").write_text("select 1")
+    with Webhook() as hook:
+        rig = make_rig(alert_urls=hook.url, etl_tables_dir=tmp_path)
+
+        assert [rig.etl("up").returncode for _ in range(2)] == [2, 2]
+
+        assert hook.titles == ["`etl up` cannot start"]
+        assert "dws_broken.sql" in hook.messages[0]["message"]

@@ -64,6 +64,15 @@ class Watch:
         return []
 
 
+def announce_failed_start(settings: Settings, error: Exception) -> None:
+    """Without the tables no condition can be looked at, and after a reboot nobody is watching."""
+    detail = f"{cause_of(error, settings)}\nNothing is loaded, checked or backed up until it does."
+    incidents = Incidents(settings.home)
+    with incidents.held():
+        incidents.update("daemon", [Trouble("stopped", "`etl up` cannot start", detail)])
+        incidents.deliver(channels(settings), sender(settings))
+
+
 def sender(settings: Settings) -> str:
     environment = f" {settings.etl_env}" if settings.etl_env else ""
     return f"Feiqiu warehouse{environment} on {socket.gethostname()}"
