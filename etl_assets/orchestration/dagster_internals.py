@@ -272,3 +272,82 @@ def day_evaluation(
             ),
         )
     return None
+
+
+def execute_here(plan_context: Any, plan: Any) -> Any:
+    """The events of a run whose own executor has chosen to do every step in this process."""
+    from dagster._core.executor.in_process import InProcessExecutor
+
+    return InProcessExecutor(plan_context.retry_mode).execute(plan_context, plan)
+
+
+def execute_with_own_executor(
+    job: dg.JobDefinition,
+    instance: dg.DagsterInstance,
+    run_config: Mapping[str, object],
+    tags: Mapping[str, str],
+    run_id: str | None,
+) -> dg.ExecuteInProcessResult:
+    """`execute_in_process`, without its replacing the job's executor."""
+    from dagster._core.definitions.job_base import InMemoryJob
+    from dagster._core.execution.execute_in_process import core_execute_in_process
+
+    return core_execute_in_process(
+        run_config, InMemoryJob(job), instance, False, False, run_tags=tags, run_id=run_id
+    )
+
+
+def job_of(definitions: dg.Definitions, run: dg.DagsterRun) -> Any:
+    return definitions.get_repository_def().get_maybe_subset_job_def(
+        run.job_name, None, run.asset_selection, run.asset_check_selection
+    )
+
+
+def execute_step(
+    instance: dg.DagsterInstance, job: dg.JobDefinition, run: dg.DagsterRun, step_key: str
+) -> list[str]:
+    """Returns those of its events by which an executor decides what comes next."""
+    from dagster._core.definitions.job_base import InMemoryJob
+    from dagster._core.execution.api import create_execution_plan, execute_plan_iterator
+
+    plan = create_execution_plan(job, run.run_config, [step_key])
+    events = execute_plan_iterator(plan, InMemoryJob(job), run, instance, None, run.run_config)
+    try:
+        return [
+            dg.serialize_value(event)
+            for event in events
+            if event.is_step_success or event.is_step_failure or event.is_successful_output
+        ]
+    finally:
+        # The next step's `reuse_connections` makes new pools, and would leave these open.
+        for storage in (instance.run_storage, instance.event_log_storage):
+            storage._engine.dispose()  # type: ignore[union-attr]
+
+
+def note_on_step(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, step_key: str, message: str
+) -> None:
+    instance.report_engine_event(message, run, step_key=step_key)
+
+
+def fail_step(step_context: Any, cause: str) -> str:
+    """Logs the failure of a step that could not log its own, and returns the event."""
+    from dagster._core.execution.plan.objects import StepFailureData
+    from dagster_shared.error import SerializableErrorInfo
+
+    error = SerializableErrorInfo(cause, [], dg.Failure.__name__)
+    failure = StepFailureData(error, None)  # type: ignore[no-untyped-call]
+    return dg.serialize_value(dg.DagsterEvent.step_failure_event(step_context, failure))
+
+
+def celery_loop(plan_context: Any, plan: Any, submit: Any) -> Any:
+    """dagster-celery's loop, with `submit(step)` returning what stands for the step's result."""
+    from dagster_celery import core_execution_loop as loop
+
+    # Its own second would be lost at every level of the graph.
+    loop.TICK_SECONDS = 0.1  # type: ignore[assignment]
+    # It would warn on every run that `dagster/priority` is ignored, which `submit` does not do.
+    loop._warn_on_priority_misuse = lambda *_: None
+    return loop.core_celery_execution_loop(  # type: ignore[no-untyped-call]
+        plan_context, plan, lambda _app, _context, step, *_: submit(step)
+    )
