@@ -50,6 +50,7 @@ class Settings(_Home):
     backup_dir: Path | None = None
     # These hold the channels' own tokens.
     alert_urls: SecretStr | None = None
+    celery_broker_url: SecretStr | None = None
     etl_env: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
 
     @field_validator("pg_dsn")
@@ -72,6 +73,15 @@ class Settings(_Home):
         if not re.fullmatch(r"[!-~]+", bare):
             raise ValueError("a token is one line of ASCII with no spaces")
         return SecretStr(bare)
+
+    @field_validator("celery_broker_url")
+    @classmethod
+    def _redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        # A stray character would spill the password into the parts that error messages quote.
+        pattern = r"redis://([\w.-]*:[^\s@/?#;\[\]]+@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/\d*)?"
+        if url and not re.fullmatch(pattern, url.get_secret_value()):
+            raise ValueError("expected redis://:password@host:port/0, the password percent-encoded")
+        return url
 
     @field_validator("store_id", mode="before")
     @classmethod
@@ -143,12 +153,12 @@ def configured_home() -> Path:
     return _Home(_env_file=env_file()).etl_home.expanduser().resolve()
 
 
-def load_settings() -> Settings:
+def load_settings(**overrides: Any) -> Settings:
     path = env_file()
     if os.environ.get(ENV_NAME_VARIABLE) and not path.is_file():
         raise UsageError(f"--env reads {path}, which does not exist.")
     try:
-        return Settings(_env_file=path)
+        return Settings(_env_file=path, **overrides)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValidationError as error:

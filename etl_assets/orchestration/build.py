@@ -13,17 +13,19 @@ from etl_assets.orchestration.jobs import all_jobs
 from etl_assets.orchestration.resources import build_resources
 from etl_assets.orchestration.schedules import build_schedules
 from etl_assets.orchestration.sensor import build_sensor
+from etl_assets.orchestration.workers import build_executor
 from etl_assets.project import Project
 
 
-def build_definitions(project: Project) -> dg.Definitions:
+def build_definitions(project: Project, *, is_schema_applied: bool = False) -> dg.Definitions:
     jobs = all_jobs(project)
     automation = dg.Definitions(
         jobs=[*jobs.values(), ingest_job(project), *command_jobs(project)],
         schedules=build_schedules(project, jobs),
         sensors=[build_sensor(project)],
     )
-    return dg.Definitions.merge(table_definitions(project), automation, backup_definitions(project))
+    tables = table_definitions(project, is_schema_applied=is_schema_applied)
+    return dg.Definitions.merge(tables, automation, backup_definitions(project))
 
 
 def table_definitions(
@@ -34,10 +36,10 @@ def table_definitions(
 ) -> dg.Definitions:
     prepare_process()
     resources = build_resources(project, is_schema_applied=is_schema_applied, has_options=True)
+    warehouse = build_resources(project, is_schema_applied=is_schema_applied)["warehouse"]
     return dg.Definitions(
         assets=build_assets(project),
         asset_checks=build_checks(project, progress),
         resources={**resources, "io_manager": build_io_manager(project, progress)},
-        # A process per step would cost a second each, and Postgres does the heavy work anyway.
-        executor=dg.in_process_executor,
+        executor=build_executor(project, warehouse, progress),
     )

@@ -1,4 +1,4 @@
-"""Runs the same jobs that the UI launches, in this process, and gathers what they did."""
+"""Runs the same jobs that the UI launches, from this process, and gathers what they did."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +16,12 @@ from etl_assets.operations.run_report import report_on
 from etl_assets.operations.runs import DONE, SHORT_ID, find_run
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.build import table_definitions
-from etl_assets.orchestration.dagster_internals import failure_in, range_tags, storage_errors
+from etl_assets.orchestration.dagster_internals import (
+    execute_with_own_executor,
+    failure_in,
+    range_tags,
+    storage_errors,
+)
 from etl_assets.orchestration.ingest_job import INGEST_OP, IngestConfig, ingest_job
 from etl_assets.orchestration.io_manager import Progress
 from etl_assets.orchestration.jobs import check_job, load_job
@@ -107,10 +112,13 @@ class Launcher:
         self, job: Any, days: DayRange, run_tags: Mapping[str, str], run_id: str | None = None
     ) -> dg.ExecuteInProcessResult:
         definitions = dg.Definitions.merge(self._definitions, dg.Definitions(jobs=[job]))
-        return definitions.resolve_job_def(job.name).execute_in_process(
+        resolved, all_tags = definitions.resolve_job_def(job.name), {**range_tags(days), **run_tags}
+        if self.project.settings.celery_broker_url:
+            return execute_with_own_executor(resolved, self._instance, QUIET, all_tags, run_id)
+        return resolved.execute_in_process(
             run_config=QUIET,
             instance=self._instance,
-            tags={**range_tags(days), **run_tags},
+            tags=all_tags,
             raise_on_error=False,
             run_id=run_id,
         )

@@ -13,6 +13,7 @@ import requests
 
 from etl_assets.errors import EtlError, UsageError
 from etl_assets.orchestration.instance import dagster_home, open_instance
+from etl_assets.orchestration.workers import require_celery_if_chosen
 from etl_assets.settings import ENV_FILE_VARIABLE, Settings, env_file
 
 HOST = "127.0.0.1"
@@ -31,6 +32,7 @@ def require_free_port(port: int) -> None:
 def serving(settings: Settings, port: int) -> Iterator[subprocess.Popen[bytes]]:
     """Enters once the UI answers, and leaves no process behind."""
     require_free_port(port)
+    require_celery_if_chosen(settings)
     open_instance(settings).dispose()
     home = dagster_home(settings)
     paths = {"ETL_HOME": settings.etl_home, "ETL_TABLES_DIR": settings.etl_tables_dir}

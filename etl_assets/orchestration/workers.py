@@ -1,0 +1,36 @@
+"""Chooses a run's executor. Nothing of Celery's is imported unless CELERY_BROKER_URL is set."""
+
+from importlib.util import find_spec
+
+import dagster as dg
+
+from etl_assets.errors import UsageError
+from etl_assets.orchestration.io_manager import Progress
+from etl_assets.project import Project
+from etl_assets.settings import Settings
+
+
+def require_celery_if_chosen(settings: Settings) -> None:
+    if settings.celery_broker_url and not find_spec("dagster_celery"):
+        raise UsageError(
+            "CELERY_BROKER_URL is set, but dagster-celery is not installed. "
+            "In the project's folder: pip install '.[celery]'"
+        )
+
+
+def build_executor(
+    project: Project, warehouse: dg.ResourceDefinition, progress: Progress
+) -> dg.ExecutorDefinition:
+    if not project.settings.celery_broker_url:
+        # A process per step would cost a second each, and Postgres does the heavy work anyway.
+        return dg.in_process_executor
+    require_celery_if_chosen(project.settings)
+
+    # It has no run config, where the broker's password would show.
+    @dg.executor(name="celery_workers")
+    def celery_workers(_: dg.InitExecutorContext) -> dg.Executor:
+        from etl_assets.orchestration.workers_executor import WorkersExecutor
+
+        return WorkersExecutor(project, warehouse, progress)
+
+    return celery_workers
