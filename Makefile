@@ -18,6 +18,7 @@ demo: install
 
 test: lint
 	@scripts/install-programs chromium
+	@scripts/install-programs redis
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
@@ -41,6 +42,7 @@ bench-wide: install
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/hourly.py
 	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/workers.py
 
 converge: install
 	CONVERGENCE_SEEDS=60 $(BIN)/pytest --numprocesses 2 etl_assets_tests/warehouse/test_convergence.py

@@ -19,6 +19,7 @@ from etl_assets.orchestration.build import table_definitions
 from etl_assets.orchestration.dagster_internals import (
     execute_with_own_executor,
     failure_in,
+    quicken,
     range_tags,
     storage_errors,
 )
@@ -64,6 +65,7 @@ class Launcher:
         self.connection = connection
         self._instance = instance
         self._progress = progress
+        quicken(instance)
         self._definitions = table_definitions(project, progress, is_schema_applied=True)
 
     def load(

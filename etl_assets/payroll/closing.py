@@ -32,7 +32,7 @@ REMEDIES: dict[ReasonKind, str] = {
     ),
     "owed": f"Build them with {BUILD}.",
     "unnamed": "Load them with `etl run`.",
-    "unverified": "Cure any failed check and, once the API answers, run `etl check --repair {days}`.",
+    "unverified": "Cure any failed check or outage, then run `etl check --repair {days}`.",
     "differs": "Take in the changes with `etl check --repair {days}`.",
     "set_aside": "`etl rejects` lists them. Correct them at the till, then `etl run {days}`.",
     "unmapped": f"`etl rejects` lists them. Map them with `etl seed DIR`, then {BUILD}.",
