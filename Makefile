@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench bench-wide converge heal chaos format-fixture lock
+.PHONY: install demo test lint lint-python lint-sql bench bench-wide converge heal chaos format-fixture lock
 
 install: .venv/installed
+	@$(BIN)/python -m compileall -q etl_assets
 	@scripts/install-programs postgres
 
 .venv/installed: pyproject.toml setup.py requirements.lock
@@ -22,10 +23,15 @@ test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
+	@$(MAKE) --no-print-directory -j2 lint-python lint-sql
+
+lint-python:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-sql:
 	$(BIN)/sqlfluff lint sql
 
 # The peer has an environment of its own, so that its packages stay out of ours.

@@ -15,13 +15,15 @@ from etl_assets.warehouse.embedded import EmbeddedCluster
 from etl_assets.warehouse.schema import apply_schema
 from etl_assets_tests.rig import CATALOG, CLOCK, DAYS, Rig
 
+WAITING = ("test_daemon.py", "test_browser.py", "test_drill.py", "test_embedded.py")
+
 for _name in [name for name in os.environ if name.lower() in Settings.model_fields]:
     del os.environ[_name]
 
 
 def pytest_collection_modifyitems(items):
     """The daemon's tests mostly wait for its ticks, so they start first, beside the others."""
-    items.sort(key=lambda item: item.path.name not in ("test_daemon.py", "test_browser.py"))
+    items.sort(key=lambda item: item.path.name not in WAITING)
 
 
 @pytest.fixture(scope="session")

@@ -60,22 +60,16 @@ def demo(requirement, folder, days):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(repository, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    run(UV, "build", "--python", sys.executable, "--out-dir", folder, repository)
-    yield from demo(next(folder.glob("*.whl")), folder, days=35)
+def installed(repository, tmp_path_factory):
+    """Installing from git builds the wheel, so this also shows that the wheel lacks no file."""
+    yield from demo(f"git+{repository.as_uri()}", tmp_path_factory.mktemp("installed"), days=35)
 
 
-@pytest.fixture
-def from_git(repository, tmp_path):
-    yield from demo(f"git+{repository.as_uri()}", tmp_path, days=1)
+def test_the_demo_runs_when_installed_from_git(installed):
+    assert scalar(installed, "select count(*) from billiards_dws.dws_finance_daily_summary") == 36
 
 
-def test_the_demo_runs_when_installed_from_git(from_git):
-    assert scalar(from_git, "select count(*) from billiards_dws.dws_finance_daily_summary") == 2
-
-
-def test_nothing_is_empty_without_a_stated_reason_and_everything_is_described(from_wheel):
+def test_nothing_is_empty_without_a_stated_reason_and_everything_is_described(installed):
     fed_by_spreadsheets = {
         table.relation
         for table in CATALOG.of(DerivedTable).values()
@@ -84,9 +78,9 @@ def test_nothing_is_empty_without_a_stated_reason_and_everything_is_described(fr
     }
     configuration = {table.relation for table in CATALOG.of(ConfigTable).values()}
     unexplained = []
-    for relation, column, _, about, purpose in from_wheel.execute(PUBLISHED).fetchall():
+    for relation, column, _, about, purpose in installed.execute(PUBLISHED).fetchall():
         assert about and purpose, (relation, column)
-        rows, filled = from_wheel.execute(
+        rows, filled = installed.execute(
             f'select count(*), count("{column}") from {relation}'
         ).fetchone()
         reason = about if rows else purpose
@@ -96,9 +90,9 @@ def test_nothing_is_empty_without_a_stated_reason_and_everything_is_described(fr
     assert unexplained == []
 
 
-def test_personal_numbers_are_in_clear_only_in_ods(from_wheel):
+def test_personal_numbers_are_in_clear_only_in_ods(installed):
     secrets = scalar(
-        from_wheel,
+        installed,
         """
         select array_agg(distinct value) from (
             select mobile from billiards_ods.member_profiles
@@ -111,11 +105,11 @@ def test_personal_numbers_are_in_clear_only_in_ods(from_wheel):
         """,
     )
     assert len(secrets) > 2000
-    elsewhere = from_wheel.execute("""
+    elsewhere = installed.execute("""
         select format('%I.%I', table_schema, table_name) from information_schema.tables
         where table_schema in ('billiards_dwd', 'billiards_dws', 'etl_admin', 'dagster')
     """).fetchall()
     assert {("billiards_dwd.dim_assistant_ex",), ("dagster.event_logs",)} <= set(elsewhere)
     for (relation,) in elsewhere:
-        text = scalar(from_wheel, f"select string_agg(t::text, ' ') from {relation} as t") or ""
+        text = scalar(installed, f"select string_agg(t::text, ' ') from {relation} as t") or ""
         assert set(re.findall(r"[0-9][0-9-]{6,}X?", text)).isdisjoint(secrets), relation

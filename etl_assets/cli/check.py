@@ -41,6 +41,9 @@ def check(
     if (missing_only or accept_deletes) and not repair:
         raise UsageError("--missing-only and --accept-deletes say how to repair. Add --repair.")
     project = options.load_project()
+    settings, catalog = project.settings, project.catalog
+    days = chosen_days(settings, start or settings.history_start, end)
+    names = _checked_tables(project, tables or [])
     from etl_assets.cli.terminal import out, print_troubles, progress_bar
     from etl_assets.orchestration.launch import launcher
     from etl_assets.orchestration.repair_now import repair_and_recheck
@@ -49,9 +52,6 @@ def check(
     from etl_assets.warehouse.ods_load import LoadPolicy
     from etl_assets.warehouse.verdicts import findings
 
-    settings, catalog = project.settings, project.catalog
-    days = chosen_days(settings, start or settings.history_start, end)
-    names = _checked_tables(project, tables or [])
     checked = [catalog[name] for name in names]
     with progress_bar(len(names)) as progress, launcher(project, progress) as jobs:
         errors = jobs.check(names, days, counts=counts)

@@ -38,7 +38,6 @@ def run(
     if resume is not None and (start or end or tables or layers or rebuild):
         raise UsageError("--resume takes its days and tables from the run that it resumes.")
     project = options.load_project()
-    from etl_assets.cli.run_display import run_with_display
     from etl_assets.warehouse.schema import open_warehouse
 
     earlier = None
@@ -56,6 +55,9 @@ def run(
             pass
     if project.catalog.of(OdsTable).keys() & set(names):
         project.settings.require_api()
+    # Last, so that a mistake is answered before Dagster has taken its second to load.
+    from etl_assets.cli.run_display import run_with_display
+
     if not run_with_display(project, names, days, accept_deletes=accept_deletes, resumes=earlier):
         raise typer.Exit(1)
 

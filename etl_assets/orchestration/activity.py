@@ -8,9 +8,7 @@ from etl_assets.operations.failures import KILLED
 from etl_assets.operations.runs import is_alive
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.dagster_internals import (
-    cancel_backfills,
     has_unfinished_backfill,
-    mark_canceled,
     mark_failed,
 )
 from etl_assets.orchestration.jobs import JOBS_THAT_CHANGE_NO_FIGURE
@@ -52,10 +50,3 @@ def is_writing(instance: dg.DagsterInstance, connection: Connection) -> bool:
         and not tags.is_set(run, tags.ONLY_TICKETS_LEFT)
         for run in runs
     )
-
-
-def clear_the_queue(instance: dg.DagsterInstance) -> None:
-    """For a daemon that is about to start. What is still due, the schedules will ask for again."""
-    cancel_backfills(instance)
-    for run in instance.get_runs(dg.RunsFilter(statuses=[Status.QUEUED, Status.STARTING])):
-        mark_canceled(instance, run, "It had not started when `etl up` last stopped.")

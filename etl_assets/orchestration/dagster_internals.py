@@ -121,7 +121,7 @@ def add_daily_metadata(
 ) -> None:
     """`context.add_asset_metadata` lists and copies every day's entry again for each day."""
     step, key = context.get_step_execution_context(), context.asset_key
-    added = {
+    added: dict[Any, Mapping[str, int]] = {
         AssetMetadataHandle(asset_key=key, partition_key=str(day)): entry
         for day, entry in by_day.items()
     }

@@ -10,6 +10,7 @@ from etl_assets.days import DayRange
 from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
 from etl_assets.orchestration import tags
+from etl_assets.orchestration.check_results import show_build
 from etl_assets.orchestration.dagster_internals import add_daily_metadata
 from etl_assets.orchestration.naming import days_of
 from etl_assets.orchestration.steps import StepRecorder
@@ -89,6 +90,7 @@ class PostgresIOManager(dg.IOManager):
         if not table.is_dated:
             summary["dagster/row_count"] = live_rows(self._connection, table)
         add_daily_metadata(context, by_day | {days.last: by_day.get(days.last, {}) | summary})
+        show_build(context, self._connection, table, started_at)
         found = verdicts.findings(self._connection, [table], days, started_at)
         for finding in verdicts.summarise(found):
             log = context.log.error if finding.status == "failed" else context.log.warning

@@ -47,6 +47,16 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
     assert events["ASSET_CHECK_EVALUATION"][0] == declared
     assert "ASSET_CHECK_EVALUATION_PLANNED" not in events
     assert not re.search("filtered out|in joins", result.stdout)
+    described = rig.rows(
+        "select partition, event::json #> '{dagster_event,event_specific_data,materialization,"
+        "metadata_entries}' as entries from dagster.event_logs where step_key = $1 "
+        "and dagster_event_type = 'ASSET_MATERIALIZATION' order by partition",
+        f"ods__{PAYMENTS}",
+    )
+    shown = [{e["label"]: e["entry_data"]["value"] for e in row["entries"]} for row in described]
+    each_day = [len(rig.sim.records(PAYMENTS, day=day)) for day in DAYS]
+    assert [day["dagster/partition_row_count"] for day in shown] == each_day
+    assert shown[-1]["run/added"] == payments
     sessions = rig.value("select sessions from pg_stat_database where datname = current_database()")
     assert sessions < 6 * len(tallies)
 

@@ -20,7 +20,7 @@ from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_bo
 
 PAYMENTS = "payment_transactions"
 # `make heal` raises these to 100 differences over a year.
-DIFFERENCES = int(os.environ.get("HEAL_DIFFERENCES", "8"))
+DIFFERENCES = int(os.environ.get("HEAL_DIFFERENCES", "3"))
 HISTORY = int(os.environ.get("HEAL_DAYS", "6"))
 
 

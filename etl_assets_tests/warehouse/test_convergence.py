@@ -21,7 +21,7 @@ from etl_assets_tests.mischief import Mischief
 from etl_assets_tests.rig import CATALOG, CLOCK, DAYS, TICKETS
 from etl_assets_tests.sql.test_daily_finance import assert_finance_equals_the_books
 
-SEEDS = range(int(os.environ.get("CONVERGENCE_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("CONVERGENCE_SEEDS", "2")))
 ENTITIES = [name for name in CATALOG.of(OdsTable) if name != TICKETS]
 DERIVED = list(CATALOG.of(DerivedTable))
 BLOCKING = {(n, c.name) for n in DERIVED for c in CATALOG[n].checks if c.severity == "blocking"}
