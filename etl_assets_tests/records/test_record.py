@@ -17,7 +17,9 @@ PAYMENT = {"id": "9007199254740993", "pay_amount": "48.1", "pay_time": '"2026-03
 
 def parse(text, table="payment_transactions", hour=8):
     parser = RecordParser(CATALOG[table], BusinessCalendar(hour))
-    record = parser.parse(Raw(disguise_half_pairs(text.encode())), 7, DAYS)
+    payload = Raw(disguise_half_pairs(text.encode()))
+    record = parser.parse(payload, 7, DAYS)
+    assert parser.columns(parser.skim(payload, 7, DAYS)) == parser.columns(record)
     names = [column.name for column in parser.table.columns]
     return dict(zip(names, parser.columns(record), strict=True))
 
