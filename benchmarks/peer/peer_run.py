@@ -18,7 +18,10 @@ is_first_load = str(first) == extract.SPEC["history_start"]
 days = dg.DailyPartitionsDefinition(
     start_date=extract.SPEC["history_start"], timezone="Asia/Shanghai", hour_offset=8, end_offset=1
 )
-one_run = {"partitions_def": days, "backfill_policy": dg.BackfillPolicy.single_run()}
+one_run: dict[str, Any] = {
+    "partitions_def": days,
+    "backfill_policy": dg.BackfillPolicy.single_run(),
+}
 
 
 @dlt_assets(dlt_source=extract.feiqiu(first, last), dlt_pipeline=extract.pipeline, **one_run)
