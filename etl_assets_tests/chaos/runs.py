@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import psutil
 
-from etl_assets.orchestration.dagster_internals import range_tags
 from etl_assets_tests.chaos import forked
 from etl_assets_tests.daemon import PATIENCE, wait_for
 
@@ -43,7 +42,8 @@ class DaemonRun:
 
     def __init__(self, daemon, rig, days):
         self._rig = rig
-        self._id = daemon.launch("load", tags=range_tags(days))
+        options = {"start": str(days.first), "end": str(days.last)}
+        self._id = daemon.launch("load", {"resources": {"options": {"config": options}}})
 
     def _status(self):
         return self._rig.value("select status from dagster.runs where run_id = $1", self._id)
