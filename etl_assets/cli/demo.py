@@ -56,7 +56,7 @@ def demo(
         typer.echo(f"The payroll workbook: {published.workbook}")
         typer.echo(f"To query it: psql '{cluster.dsn}'")
         if ui:
-            serve_until_stopped(project.settings, port)
+            serve_until_stopped(project, port)
         else:
             on_exit.pop_all()
             typer.echo("The database is still running. `etl db stop --demo` stops it.")

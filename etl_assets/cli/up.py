@@ -9,7 +9,7 @@ from etl_assets.cli.options import ApiToken, Env, PgDsn, Port, StoreId
 from etl_assets.errors import EtlError, UsageError
 
 if TYPE_CHECKING:
-    from etl_assets.settings import Settings
+    from etl_assets.project import Project
 
 DEFAULT_PORT = 3000
 
@@ -38,17 +38,16 @@ def up(
         if settings.alert_urls:
             announce_failed_start(settings, error)
         raise
-    serve_until_stopped(settings, port)
+    serve_until_stopped(project, port)
 
 
-def serve_until_stopped(settings: "Settings", port: int) -> None:
+def serve_until_stopped(project: "Project", port: int) -> None:
     from etl_assets.orchestration.instance import dagster_home
     from etl_assets.orchestration.server import HOST, require_free_port, serving
     from etl_assets.orchestration.upkeep import attend_while_running, taking_over
-    from etl_assets.project import Project
 
     require_free_port(port)
-    project = Project.load(settings)
+    settings = project.settings
     with (
         suppress(KeyboardInterrupt),
         taking_over(project) as instance,

@@ -1,7 +1,7 @@
 """What `etl backup` and `etl restore` run in this process, so that both show in the UI."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from etl_assets.errors import EtlError, UsageError
 from etl_assets.orchestration.backup_job import BACKUP_OP, backup_job
 from etl_assets.orchestration.dagster_internals import report_materialised
 from etl_assets.orchestration.instance import open_instance
-from etl_assets.orchestration.launch import QUIET, _errors
+from etl_assets.orchestration.launch import QUIET, failure_causes
 from etl_assets.orchestration.naming import asset_key
 from etl_assets.orchestration.resources import build_resources
 from etl_assets.orchestration.upkeep import attended
@@ -25,16 +25,16 @@ RESTORE_JOB = "restore"
 
 def back_up_now(settings: Settings, folder: Path | None, warn: Callable[[str], None]) -> Saved:
     saved: list[Saved] = []
-    with ExitStack() as stack:
-        try:
-            project = Project.load(settings)
-        except UsageError as error:
-            warn(f"{error} The backup goes ahead, but raises no alert if it fails.")
-        else:
-            stack.enter_context(attended(project))
-        job = backup_job(settings, saved.append)
-        config = {"folder": str(folder)} if folder else {}
-        _execute(job, settings, {"ops": {BACKUP_OP: {"config": config}}})
+    try:
+        opened: AbstractContextManager[dg.DagsterInstance] = attended(Project.load(settings))
+    except UsageError as error:
+        warn(f"{error} The backup goes ahead, but raises no alert if it fails.")
+        opened = open_instance(settings)
+    config = {"folder": str(folder)} if folder else {}
+    with opened as instance:
+        _execute(
+            backup_job(settings, saved.append), instance, {"ops": {BACKUP_OP: {"config": config}}}
+        )
     return saved[0]
 
 
@@ -53,11 +53,11 @@ def show_restored_days(project: Project) -> None:
     def job() -> None:
         show_loaded_days()
 
-    _execute(job, project.settings, {})
+    with open_instance(project.settings) as instance:
+        _execute(job, instance, {})
 
 
-def _execute(job: dg.JobDefinition, settings: Settings, config: dict[str, Any]) -> None:
-    with open_instance(settings) as instance:
-        result = job.execute_in_process(QUIET | config, instance, raise_on_error=False)
+def _execute(job: dg.JobDefinition, instance: dg.DagsterInstance, config: dict[str, Any]) -> None:
+    result = job.execute_in_process(QUIET | config, instance, raise_on_error=False)
     if not result.success:
-        raise EtlError(" ".join(_errors(result).values()) or "Interrupted.")
+        raise EtlError(" ".join(failure_causes(result).values()) or "Interrupted.")

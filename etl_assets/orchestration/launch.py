@@ -96,7 +96,7 @@ class Launcher:
     def check(self, names: list[str], days: DayRange, *, counts: bool = False) -> dict[str, str]:
         """The verdicts go to the warehouse. Returns the errors of checks that could not run."""
         run_tags = {tags.COUNTS_ONLY: "true"} if counts else {}
-        return _errors(self._execute(check_job(self.project, names), days, run_tags))
+        return failure_causes(self._execute(check_job(self.project, names), days, run_tags))
 
     def ingest(self, config: IngestConfig) -> tuple[str, Outcome]:
         """Returns the run's id and what it did, also when some files failed it."""
@@ -107,7 +107,7 @@ class Launcher:
             raise_on_error=False,
         )
         if not outcomes:
-            raise EtlError(" ".join(_errors(result).values()))
+            raise EtlError(" ".join(failure_causes(result).values()))
         return result.run_id, outcomes[0]
 
     def _execute(
@@ -142,7 +142,7 @@ def _storage_trouble(error: BaseException) -> str:
     return f"The database was lost during the run: {said}."
 
 
-def _errors(result: dg.ExecuteInProcessResult) -> dict[str, str]:
+def failure_causes(result: dg.ExecuteInProcessResult) -> dict[str, str]:
     """The cause of each failure, by table."""
     errors: dict[str, str] = {}
     for event in result.all_events:

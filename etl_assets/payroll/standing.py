@@ -73,10 +73,6 @@ class Standing:
         return "closed" if self.closed_at else "not_final" if self.reasons else "final"
 
     @property
-    def is_withheld(self) -> bool:
-        return any(reason.kind == "withheld" for reason in self.reasons)
-
-    @property
     def is_example(self) -> bool:
         return any(reason.kind == "example_rules" for reason in self.reasons)
 
