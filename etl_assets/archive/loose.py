@@ -54,7 +54,7 @@ def read_loose(
     is_plain = len(halls) == 1 or (halls and table.scope == "tenant")
     hall = halls[0] if is_plain else UNKNOWN_HALL
     try:
-        records = [parser.parse(payload, hall, None) for payload in payloads_in(data, table)]
+        records = parser.parse(payloads_in(data, table), hall, None)
     except (ArithmeticError, ValueError):
         raise BadFileError("holds a number or an escape that cannot be read") from None
     _place_in_halls(parser, records)
@@ -74,12 +74,13 @@ def read_loose(
 
 def _place_in_halls(parser: RecordParser, records: list[Record]) -> None:
     """A record counts as asked of its own hall, so that a read of that hall can find it gone."""
-    any_hall = next((record.site_id for record in records if record.site_id), None)
-    for record in records:
-        record.asked_site_id = record.site_id or record.asked_site_id
+    halls = parser.site_ids(records)
+    any_hall = next(filter(None, halls), None)
+    for record, hall in zip(records, halls, strict=True):
+        record.asked_site_id = hall or record.asked_site_id
         if record.asked_site_id != UNKNOWN_HALL:
             continue
-        if not any_hall or parser.columns(record)[PROBLEM_AT] is None:
+        if not any_hall or parser.rows([record])[0][PROBLEM_AT] is None:
             raise BadFileError("has records that name no hall. Give one hall with --store-id")
         # It will be set aside, which must not keep the others from loading.
         record.asked_site_id = any_hall

@@ -8,7 +8,6 @@ from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-from msgspec import Raw
 
 from etl_assets.archive.folders import BadFileError, Folder, is_json
 from etl_assets.archive.manifest import PRIVATE_FILE, Part, Window
@@ -52,7 +51,7 @@ class PageWriter:
         lines = []
         for name, data in _files(table, records, list(nearby)):
             page = b'{"code":0,"data":%b}' % data
-            content = as_sent(Raw(msgspec.json.format(page) if self.pretty else page)).encode()
+            content = as_sent(msgspec.json.format(page) if self.pretty else page)
             _write_private(draft / name, content)
             lines.append(f"{sha256(content).hexdigest()}  {name}\n")
         checksums = "".join(lines).encode()
@@ -103,15 +102,14 @@ def read_window(root: Folder, window: Window, parser: RecordParser) -> WindowCon
     contents = WindowContents()
     for part in window.parts:
         for name, content in intact_files(root, part, contents.damage):
-            data = open_reply(content).data
+            reply = open_reply(content)
             if parser.table.is_tickets:
                 bill = name.removesuffix(".json").rpartition("__")[2]
-                contents.records[bill] = parser.parse(data, part.hall, window.days)
+                [contents.records[bill]] = parser.parse([reply.data], part.hall, window.days)
                 continue
             into = contents.nearby if name == SECOND_READ else contents.records
-            for payload in open_page(data, parser.table.list_key).payloads:
-                record = parser.parse(payload, part.hall, window.days)
-                into[record.key] = record
+            payloads = open_page(reply.listed, parser.table.list_key).payloads
+            into |= {r.key: r for r in parser.parse(payloads, part.hall, window.days)}
     return contents
 
 

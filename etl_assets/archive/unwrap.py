@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from etl_assets.archive.folders import BadFileError
-from etl_assets.feiqiu.envelope import SUCCESS_CODES, open_page, open_ticket
+from etl_assets.feiqiu.envelope import SUCCESS_CODES, listed_in, open_page, open_ticket
 from etl_assets.feiqiu.errors import ApiError
 from etl_assets.files.text import decoded
 from etl_assets.records import exact_json
@@ -90,7 +90,7 @@ def _of_reply(members: dict[str, Raw], table: OdsTable) -> Iterator[Raw]:
 
 
 def _of_listing(data: Raw, table: OdsTable) -> list[Raw]:
-    page = open_page(data, table.list_key)
+    page = open_page(listed_in(data), table.list_key)
     others = [value for value in _folded(data).values() if _opens(value) == b"["]
     if page.total and not page.payloads and any(map(elements_of, others)):
         raise BadFileError(f"has an empty {page.list_key} beside another list that is not empty")

@@ -76,7 +76,8 @@ class _Writer:
                 lacking = without([scope], filter(None, done))
             try:
                 for part in lacking:
-                    yield from self._fetch(ApiSource(self._client, table, part, site_ids))
+                    source = ApiSource(self._client, table, part, site_ids, day_by_day=True)
+                    yield from self._fetch(source)
             except ApiError as error:
                 self._manifest.failures[table.name] = str(error)
 
@@ -152,9 +153,10 @@ class _Writer:
         table = self._project.catalog.of(OdsTable)[BILLS]
         parser = RecordParser(table, self._project.settings.calendar)
         by_day = defaultdict(list)
-        for bill in read_window(self._root, window, parser).records.values():
+        bills = list(read_window(self._root, window, parser).records.values())
+        for bill, problem in zip(bills, parser.columns(bills)[PROBLEM_AT], strict=True):
             is_inside = bill.day and window.days and bill.day in window.days
-            if bill.day and is_inside and parser.columns(bill)[PROBLEM_AT] is None:
+            if bill.day and is_inside and problem is None:
                 by_day[bill.day].append(int(bill.key))
         return by_day
 

@@ -17,8 +17,8 @@ MOST_SHOWN = 20
 def sampled_uses(lookup: Lookup, sample: Sample, today: date) -> list[Use]:
     names = [column.name for column in sample.table.columns]
     uses = []
-    for record in sample.records:
-        row: dict[str, Any] = dict(zip(names, sample.parser.columns(record), strict=True))
+    for record, values in zip(sample.records, sample.parser.rows(sample.records), strict=True):
+        row: dict[str, Any] = dict(zip(names, values, strict=True))
         if row.get("is_delete") is not True:
             day = record.day or (record.asked_days.last if record.asked_days else today)
             codes = tuple(row[field.name] for field in lookup.fields)

@@ -92,7 +92,7 @@ class EndpointExam:
                     raise
                 continue
             asked = (bill.asked_site_id, bill.asked_days)
-            record = self.sample.parser.parse(ticket, *asked)
+            [record] = self.sample.parser.parse([ticket], *asked)
             self.sample.answers = [Answer(*asked, code, Page([ticket], None, None), [record], [])]
             self.seen.answers, self.seen.success_code, self.seen.sampled = True, code, 1
             yield from FieldExam(self.sample, self.seen, self._file, self._first_names).findings()

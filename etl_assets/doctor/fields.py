@@ -52,7 +52,7 @@ class FieldExam:
         self._renamed = assign(self._options)
 
     def findings(self) -> Iterator[Finding]:
-        problems = (self._sample.parser.columns(it)[PROBLEM_AT] for it in self._sample.records)
+        problems = self._sample.parser.columns(self._sample.records)[PROBLEM_AT]
         reasons = Counter(part for text in problems if text for part in str(text).split("; "))
         for field in self._table.fields:
             if field.source in self._vacancies:

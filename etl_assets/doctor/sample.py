@@ -79,10 +79,10 @@ class Asker:
         code, page = self._client.call(
             self.table.endpoint,
             body,
-            lambda reply: (reply.code, open_page(reply.data, self.table.list_key)),
+            lambda reply: (reply.code, open_page(reply.listed, self.table.list_key)),
             attempts,
         )
-        records = [self._source.parser.parse(payload, site_id, days) for payload in page.payloads]
+        records = self._source.parser.parse(page.payloads, site_id, days)
         return Answer(site_id, days, code, page, records, [])
 
     def history(self, hall: Hall) -> DayRange:
@@ -115,7 +115,7 @@ class Asker:
         parser = self._source.parser
 
         def parsed(records: list[Record]) -> list[Record]:
-            return [parser.parse(it.payload, it.asked_site_id, it.asked_days) for it in records]
+            return [parser.parse([r.payload], r.asked_site_id, r.asked_days)[0] for r in records]
 
         answers = [
             answer._replace(records=parsed(answer.records), further=parsed(answer.further))

@@ -15,13 +15,13 @@ from typing import Self, TypeVar
 import requests
 import tenacity
 from pyrate_limiter import Limiter, Rate
-from requests.adapters import HTTPAdapter
 from urllib3.exceptions import InvalidHeader, MaxRetryError
 from urllib3.util import Retry
 
 from etl_assets.days import now
 from etl_assets.feiqiu.envelope import Reply, open_reply
 from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError, UnreachableError
+from etl_assets.feiqiu.transport import Transport
 from etl_assets.settings import Settings
 
 CONCURRENCY = 8
@@ -50,7 +50,7 @@ class FeiqiuClient:
         self._exclusive = exclusive
         self._base = str(settings.api_base).rstrip("/")
         self._token = settings.api_token.get_secret_value() if settings.api_token else ""
-        self._session = _new_session(self._base, self._token)
+        self._transport = Transport(self._base, self._token, CONCURRENCY + READS_AHEAD + 1)
         self._pool = ThreadPoolExecutor(CONCURRENCY, thread_name_prefix="feiqiu")
         self._readers = ThreadPoolExecutor(READS_AHEAD, thread_name_prefix="feiqiu-read")
         limit = settings.api_rate_limit
@@ -69,7 +69,7 @@ class FeiqiuClient:
         self._pool.shutdown(wait=False, cancel_futures=True)
         # They end their turns, which they can only while the caller's connection is open.
         self._readers.shutdown()
-        self._session.close()
+        self._transport.close()
         if self._limiter:
             self._limiter.close()
 
@@ -145,15 +145,7 @@ class FeiqiuClient:
         self._wait_for_slot()
         timeout = self.settings.api_timeout
         try:
-            response = self._session.post(
-                self._base + endpoint,
-                json=body,
-                timeout=timeout,
-                allow_redirects=False,
-                stream=True,
-            )
-            # In one piece: `content` would read it 10 kB at a time.
-            content = b"".join(response.iter_content(None))
+            response, content = self._transport.post(endpoint, body, timeout)
         except requests.ReadTimeout:
             raise TransientError(f"no reply within {timeout:g} s") from None
         except requests.RequestException as error:
@@ -200,17 +192,3 @@ class FeiqiuClient:
     def _scrubbed(self, message: str) -> str:
         """A server's error text may echo the token, or quote a phone number."""
         return re.sub(r"\d{7,}", "***", message.replace(self._token, "***"))[:300]
-
-
-def _new_session(base: str, token: str) -> requests.Session:
-    session = requests.Session()
-    session.mount(base, HTTPAdapter(pool_maxsize=CONCURRENCY + READS_AHEAD + 1))
-    # Proxies and certificates are looked up once. Left to itself, requests scans the environment
-    # on every call, and lets ~/.netrc replace the Authorization header.
-    environment = session.merge_environment_settings(base, {}, None, None, None)
-    session.proxies, session.verify = environment["proxies"], environment["verify"]
-    session.trust_env = False
-    session.headers.update(
-        {"Authorization": f"Bearer {token}", "Accept": "application/json, text/plain, */*"}
-    )
-    return session

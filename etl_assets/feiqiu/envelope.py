@@ -1,22 +1,41 @@
 """Takes the records out of a reply. A reply that is not plainly a success is never "no rows"."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
 from etl_assets.feiqiu.errors import ApiError, TokenError, TransientError
 from etl_assets.records import exact_json
-from etl_assets.records.exact_json import elements_of, members_of
+from etl_assets.records.exact_json import members_of
 
 SUCCESS_CODES = ("0", "200")
 TOKEN_REFUSED = "401"
 NULL = Raw(b"null")
+Scalar = str | int | float | bool | None
+# A reply's `data`, with the records of each list in it as they were sent. One pass finds them.
+Listed = dict[str, list[Raw] | dict[str, Raw] | Scalar] | list[Raw] | Scalar
+
+
+class _Envelope(msgspec.Struct):
+    code: Any = None
+    msg: Any = None
+    message: Any = None
+    data: Listed = None
+
+
+_envelope_of = exact_json.decoder_of(_Envelope)
+listed_in = exact_json.decoder_of(Listed)
 
 
 class Reply(NamedTuple):
     code: str
-    data: Raw
+    listed: Listed
+    document: bytes
+
+    @property
+    def data(self) -> Raw:
+        return members_of(self.document).get("data", NULL)
 
 
 class Page(NamedTuple):
@@ -29,32 +48,32 @@ def open_reply(body: bytes) -> Reply:
     try:
         # Postgres would refuse the payload later; here the page can still be asked for again.
         body.decode()
-        members = members_of(exact_json.disguise_half_pairs(body.removeprefix(b"\xef\xbb\xbf")))
+        document = exact_json.disguise_half_pairs(body.removeprefix(b"\xef\xbb\xbf"))
+        envelope = _envelope_of(document)
     except (msgspec.DecodeError, UnicodeDecodeError):
         is_html = body.lstrip().startswith(b"<")
         what = "an HTML page" if is_html else "cut off or malformed"
         raise TransientError(f"the reply is {what}, not JSON") from None
-    code = str(exact_json.decode(members.get("code", NULL)))
+    code = str(envelope.code)
     if code == TOKEN_REFUSED:
         raise TokenError
     if code not in SUCCESS_CODES:
-        message = exact_json.decode(members.get("msg") or members.get("message") or b'""')
+        message = envelope.msg or envelope.message or ""
         raise TransientError(f"the reply has error code {code} {message}".strip())
-    return Reply(code, members.get("data", NULL))
+    return Reply(code, envelope.data, document)
 
 
-def open_page(data: Raw, list_key: str) -> Page:
-    if _starts_with(data, b"["):
-        return Page(elements_of(data), None, None)
-    if not _starts_with(data, b"{"):
+def open_page(data: Listed, list_key: str) -> Page:
+    if isinstance(data, list):
+        return Page(data, None, None)
+    if not isinstance(data, dict):
         raise TransientError("the reply has no data")
-    members = members_of(data)
-    stated = str(exact_json.decode(members.get("total", NULL)))
+    stated = str(data.get("total")).removesuffix(".0")
     total = int(stated) if stated.isascii() and stated.isdigit() else None
-    lists = [key for key, value in members.items() if _starts_with(value, b"[")]
-    matching = [key for key in lists if key.lower() == list_key.lower()] or lists
+    lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    matching = [key for key in lists if key.lower() == list_key.lower()] or list(lists)
     if len(matching) == 1:
-        return Page(elements_of(members[matching[0]]), total, matching[0])
+        return Page(lists[matching[0]], total, matching[0])
     if matching:
         raise ApiError(f"the reply has the lists {', '.join(lists)}; name one as list_key")
     if total == 0:

@@ -34,7 +34,7 @@ class Pager:
     client: FeiqiuClient
     table: OdsTable
     body: Mapping[str, object]
-    parse: Callable[[Raw], Record]
+    parse: Callable[[list[Raw]], list[Record]]
     # False when the caller is itself on one of the client's threads.
     concurrent: bool = True
 
@@ -98,7 +98,7 @@ class Pager:
         page = self.client.call(
             self.table.endpoint,
             {**self.body, "page": number, "limit": size},
-            lambda reply: open_page(reply.data, self.table.list_key),
+            lambda reply: open_page(reply.listed, self.table.list_key),
         )
-        records = {record.key: record for record in map(self.parse, page.payloads)}
+        records = {record.key: record for record in self.parse(page.payloads)}
         return _Page(records, len(page.payloads), page.total)

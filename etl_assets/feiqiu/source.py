@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
-from itertools import chain
+from itertools import groupby
 
 from msgspec import Raw
 
@@ -35,9 +35,13 @@ class ApiSource:
         only_halls: Collection[int] = (),
         *,
         continues: bool = False,
+        day_by_day: bool = False,
     ) -> None:
-        """With `continues`, the day before has just been loaded, with all that came with it."""
-        self._continues = continues
+        """With `continues`, the day before has just been loaded, with all that came with it.
+
+        Without `day_by_day`, a month of a per-day report is one read, as far as nothing is amiss.
+        """
+        self._continues, self._day_by_day = continues, day_by_day
         self.table = table
         self.parser = RecordParser(table, client.settings.calendar)
         self._client = client
@@ -73,8 +77,10 @@ class ApiSource:
 
     def read_again(self, site_id: int, days: DayRange | None) -> Read:
         with self._client.turn():
-            if days is None or self.table.shape == "per_day":
+            if days is None:
                 read = self._read(site_id, days)
+            elif self.table.shape == "per_day":
+                read = _joined(self._daily_reads(site_id, days, now()))
             elif self._ignores_windows:
                 read = self._whole_history_again or self._read(site_id, self._days)
                 self._whole_history_again = read
@@ -101,13 +107,16 @@ class ApiSource:
         return replace(union, site_ids=site_ids)
 
     def _each_day(self, site_id: int, days: DayRange) -> Iterator[Read]:
-        def read_month(month: DayRange, at: datetime) -> list[Read]:
-            def read_day(day: date) -> Read:
-                return self._read(site_id, DayRange(day, day), at, concurrent=False)
+        for reads in self._client.ahead(partial(self._daily_reads, site_id), days.by_month()):
+            for is_sound, group in groupby(reads, lambda it: bool(it.records and not it.doubt)):
+                run = list(group)
+                yield from [_joined(run)] if is_sound and not self._day_by_day else run
 
-            return list(self._client.concurrently(read_day, month))
+    def _daily_reads(self, site_id: int, days: DayRange, started_at: datetime) -> list[Read]:
+        def read_day(day: date) -> Read:
+            return self._read(site_id, DayRange(day, day), started_at, concurrent=False)
 
-        return chain.from_iterable(self._client.ahead(read_month, days.by_month()))
+        return list(self._client.concurrently(read_day, days))
 
     def _each_month(self, site_id: int, days: DayRange) -> Iterator[Read]:
         self._whole_history_again = None
@@ -178,8 +187,8 @@ class ApiSource:
         origin = self.table.endpoint
         return Read((site_id,), days, started_at, origin, listing.records, listing.doubt)
 
-    def _parse(self, site_id: int, days: DayRange | None) -> Callable[[Raw], Record]:
-        return lambda payload: self.parser.skim(payload, site_id, days)
+    def _parse(self, site_id: int, days: DayRange | None) -> Callable[[list[Raw]], list[Record]]:
+        return lambda payloads: self.parser.skim(payloads, site_id, days)
 
     def request_body(
         self, site_id: int, days: DayRange | None, *, exact: bool = False
@@ -196,3 +205,15 @@ class ApiSource:
         margin = timedelta() if exact or self.table.shape == "per_day" else MARGIN
         calendar = self._settings.calendar
         return calendar.start_of(days.first) - margin, calendar.end_of(days.last) + margin
+
+
+def _joined(reads: list[Read]) -> Read:
+    """One read of consecutive days, in doubt if any of them is, or is empty."""
+    first, last = reads[0].days, reads[-1].days
+    assert first and last
+    return replace(
+        reads[0],
+        days=first.spanning(last),
+        records={key: record for read in reads for key, record in read.records.items()},
+        doubt=next((read.doubt or EMPTY for read in reads if read.doubt or not read.records), None),
+    )

@@ -52,7 +52,7 @@ class TicketSource:
                 self.last_failure = str(error)
                 return None
             self._failures = 0
-            return self.parser.parse(ticket, site_id, days)
+            return self.parser.parse([ticket], site_id, days)[0]
 
         with self._client.turn():
             started_at = now()

@@ -2,7 +2,7 @@
 
 from psycopg import sql
 
-from etl_assets.records.record import SITE_PROFILE
+from etl_assets.records.contents import SITE_PROFILE
 from etl_assets.tables.spec import OdsTable
 
 # A payload may hold these escapes, but Postgres refuses to take apart one that does.

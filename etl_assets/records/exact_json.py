@@ -24,7 +24,8 @@ def decoder_of(shape: Any) -> Callable[[bytes | str | msgspec.Raw], Any]:
 
 
 decode = decoder_of(Any)
-encode = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+# Sorts the keys of a dict, and leaves a struct's as they were declared.
+encode = msgspec.json.Encoder(decimal_format="number", order="deterministic").encode
 # One level only: what is inside stays as it was sent.
 members_of = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 elements_of = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -51,6 +52,6 @@ def disguise_half_pairs(document: bytes) -> bytes:
     return _ESCAPES.sub(lambda found: _DISGUISE + found[1] if found[1] else found[0], document)
 
 
-def as_sent(payload: msgspec.Raw) -> str:
-    text = str(payload, "utf-8")
-    return re.sub(r"\\uFDD0(?=[dD])", r"\\u", text) if "\\" in text else text
+def as_sent(payload: msgspec.Raw | bytes) -> bytes:
+    text = bytes(payload)
+    return re.sub(rb"\\uFDD0(?=[dD])", rb"\\u", text) if b"\\" in text else text

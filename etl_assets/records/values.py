@@ -1,12 +1,15 @@
-"""Reads one field's value as its declared type. An empty or unset value is None."""
+"""Reads a field's values as its declared type. An empty or unset value is None."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from typing import Any, NamedTuple
 
 from etl_assets.days import SHANGHAI
 from etl_assets.records import exact_json
+from etl_assets.records.contents import ABSENT
 from etl_assets.tables.spec import FieldType
 
 _NUMERAL = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]{1,30})?")
@@ -94,3 +97,27 @@ READERS: dict[FieldType, Callable[[object], object]] = {
     "flag": read_flag,
     "json": read_json,
 }
+# Of these types, a reader checks only the range and returns the value itself.
+_READY: dict[FieldType, set[type]] = {"integer": {int}, "decimal": {int, Decimal}}
+
+
+class TypedColumn(NamedTuple):
+    values: list[Any]
+    # Why a value is unreadable, by its position. It is None in `values`.
+    faults: dict[int, str]
+
+
+def read_column(kind: FieldType, values: Sequence[Any]) -> TypedColumn:
+    read = READERS[kind]
+    if values and kind in _READY and _READY[kind].issuperset(map(type, values)):
+        with suppress(UnreadableError):
+            read(min(values)), read(max(values))
+            return TypedColumn(list(values), {})
+    typed, faults = TypedColumn([], {})
+    for value in values:
+        try:
+            typed.append(None if value is None or value is ABSENT else read(value))
+        except UnreadableError as error:
+            faults[len(typed)] = str(error)
+            typed.append(None)
+    return TypedColumn(typed, faults)

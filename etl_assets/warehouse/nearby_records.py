@@ -46,5 +46,5 @@ def nearby_sightings(
 
     rows = connection.execute(TAKE, [table.name, list(read.records), read.started_at]).fetchall()
     for (site_id, seen_at, origin), group in groupby(rows, key=lambda row: row[:3]):
-        records = (parser.parse(Raw(payload), site_id, read.days) for *_, payload in group)
+        records = parser.parse([Raw(payload) for *_, payload in group], site_id, read.days)
         yield Read((site_id,), read.days, seen_at, origin, {r.key: r for r in records})

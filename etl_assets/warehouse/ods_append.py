@@ -1,20 +1,24 @@
 """Appends versions to ODS by COPY, and notes the days that they change."""
 
 from collections.abc import Iterator
-from functools import cache
+from datetime import UTC
+from itertools import repeat
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
 from etl_assets.records.exact_json import as_sent
 from etl_assets.records.read import Read
-from etl_assets.records.record import PROBLEM_AT, RecordParser
+from etl_assets.records.record import PROBLEM_AT, Record, RecordParser
 from etl_assets.warehouse import ledger, verdicts
-from etl_assets.warehouse.connection import Connection, copy_rows, quoted
-from etl_assets.warehouse.ods_difference import Difference
+from etl_assets.warehouse.connection import Connection, quoted
+from etl_assets.warehouse.ods_copy import copy_versions
+from etl_assets.warehouse.ods_difference import Difference, Stored
 from etl_assets.warehouse.tally import Tally
 
 # Beside the columns that the parser derives: what a deletion copies from the version before it.
 CARRIED = ("payload", "asked_site_id", "asked_first_day", "asked_last_day")
 OBSERVED = ("fetched_at", "source_file")
+# Small, so that Postgres is storing one batch while the next is decoded.
+BATCH = 200
 
 
 def append_versions(
@@ -30,36 +34,36 @@ def append_versions(
     columns = [*(column.name for column in table.columns), *CARRIED]
     replaced = [stored for _, stored in difference.arrived if stored] + difference.gone
     changed_days = {stored.days for stored in replaced}
+    arrival_days = {record.day for record, _ in difference.arrived}
+    changed_days.update(DayRange(day, day) for day in arrival_days if day)
     problems = 0
 
-    @cache
-    def ends_as_text(days: DayRange | None) -> tuple[str | None, str | None]:
-        return (str(days.first), str(days.last)) if days else (None, None)
+    def asked_days(record: Record, stored: Stored | None) -> DayRange | None:
+        """With its time unreadable, the day it was on before is the best guess there is."""
+        asked = record.asked_days
+        if asked and stored and (before := stored.days):
+            asked = before if asked.covers(before) else asked.spanning(before)
+        changed_days.add(asked)
+        return asked
 
     def rows() -> Iterator[tuple[object, ...]]:
         nonlocal problems
-        fetched_at = read.started_at.isoformat()
-        arrival_days = set()
-        for record, stored in difference.arrived:
-            derived = parser.columns(record)
-            problems += derived[PROBLEM_AT] is not None
-            asked = record.asked_days
-            if record.day:
-                arrival_days.add(record.day)
-            else:
-                # With its time unreadable, the day it was on before is the best guess there is.
-                if asked and stored and (before := stored.days):
-                    asked = before if asked.covers(before) else asked.spanning(before)
-                changed_days.add(asked)
-            yield (
+        fetched_at = read.started_at.astimezone(UTC)
+        for start in range(0, len(difference.arrived), BATCH):
+            batch = difference.arrived[start : start + BATCH]
+            records = [record for record, _ in batch]
+            derived = parser.columns(records)
+            problems += len(batch) - derived[PROBLEM_AT].count(None)
+            asked = [r.asked_days if r.day else asked_days(r, stored) for r, stored in batch]
+            yield from zip(
                 *derived,
-                as_sent(record.payload),
-                record.asked_site_id,
-                *ends_as_text(asked),
-                fetched_at,
-                read.origin,
+                [as_sent(record.payload) for record in records],
+                [record.asked_site_id for record in records],
+                [None if days is None else days.first for days in asked],
+                [None if days is None else days.last for days in asked],
+                repeat(fetched_at),
+                repeat(read.origin),
             )
-        changed_days.update(DayRange(day, day) for day in arrival_days)
 
     if replaced:
         connection.execute(
@@ -67,7 +71,7 @@ def append_versions(
             [[stored.version_id for stored in replaced]],
         )
     if difference.arrived:
-        copy_rows(connection, table.relation, [*columns, *OBSERVED], rows())
+        copy_versions(connection, table, [*columns, *OBSERVED], rows())
     if difference.gone:
         connection.execute(
             f"""

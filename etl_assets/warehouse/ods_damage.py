@@ -1,10 +1,12 @@
 """Finds ODS rows that were edited in place: their columns no longer follow from their payload."""
 
-from collections.abc import Mapping, Sequence
-from datetime import date
-from hashlib import md5
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
+from itertools import groupby
+from typing import Any
 
 from msgspec import Raw
+from psycopg.types.json import Json
 
 from etl_assets.days import DayRange
 from etl_assets.records import exact_json
@@ -12,18 +14,25 @@ from etl_assets.records.record import Record, RecordParser
 from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse.connection import Connection
 
-# What `columns_from_payload` needs of a stored version.
+# What `rows_from_payloads` needs of a stored version.
 OBSERVATION = "payload::text, asked_site_id, asked_first_day, asked_last_day"
+# psycopg is ten times as quick to send a long list as JSON than as an array.
+AMONG = "= any(array(select json_array_elements_text($1)))"
 # To the forms in which the parser gives them.
 CASTS = {"timestamptz": "::timestamp", "jsonb": "::text"}
 
 
-def columns_from_payload(
-    parser: RecordParser, payload: str, site_id: int, first: date | None, last: date | None
-) -> list[object]:
-    raw = Raw(exact_json.disguise_half_pairs(payload.encode()))
-    days = DayRange(first, last) if first and last else None
-    return parser.columns(parser.parse(raw, site_id, days))
+def rows_from_payloads(
+    parser: RecordParser, observations: Iterable[Sequence[Any]]
+) -> list[tuple[Any, ...]]:
+    """What each stored version's columns should be, given a row that begins with `OBSERVATION`."""
+    records: list[Record] = []
+    for (site_id, first, last), group in groupby(observations, lambda row: tuple(row[1:4])):
+        payloads = [Raw(exact_json.disguise_half_pairs(row[0].encode())) for row in group]
+        records += parser.parse(
+            payloads, site_id, DayRange(first, last) if first and last else None
+        )
+    return parser.rows(records)
 
 
 def damaged_keys(
@@ -31,21 +40,24 @@ def damaged_keys(
 ) -> set[str]:
     table = parser.table
     columns = ", ".join(f'"{column.name}"{CASTS.get(column.type, "")}' for column in table.columns)
-    live = f"from {table.relation} where is_latest and not is_gone and record_key = any($1)"
+    live = f"from {table.relation} where is_latest and not is_gone and record_key {AMONG}"
 
     # Most payloads are byte for byte what the API has just sent, and need not leave Postgres.
-    unproven = []
-    query = f"select md5(payload::text), {columns} {live}"
-    for digest, *stored in connection.execute(query, [list(records)]):
-        record = records[stored[0]]
-        is_as_sent = digest == md5(record.payload, usedforsecurity=False).hexdigest()
-        if not (is_as_sent and _agree(table, stored, parser.columns(record))):
-            unproven.append(record.key)
-    rows = connection.execute(f"select {OBSERVATION}, {columns} {live}", [unproven])
+    query = f"select sha256(json_send(payload)), {columns} {live}"
+    found = connection.execute(query, [Json(list(records))], binary=True).fetchall()
+    sent = [records[row[1]] for row in found]
+    unproven = [
+        record.key
+        for row, record, derived in zip(found, sent, parser.rows(sent), strict=True)
+        if row[0] != sha256(record.payload).digest() or not _agree(table, row[1:], derived)
+    ]
+    rows = connection.execute(
+        f"select {OBSERVATION}, {columns} {live}", [Json(unproven)]
+    ).fetchall()
     return {
-        stored[0]
-        for payload, site_id, first, last, *stored in rows
-        if not _agree(table, stored, columns_from_payload(parser, payload, site_id, first, last))
+        row[4]
+        for row, derived in zip(rows, rows_from_payloads(parser, rows), strict=True)
+        if not _agree(table, row[4:], derived)
     }
 
 

@@ -8,7 +8,7 @@ from etl_assets.records.record import RecordParser
 from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse import ledger, verdicts
 from etl_assets.warehouse.connection import Connection, copy_rows, quoted
-from etl_assets.warehouse.ods_damage import OBSERVATION, columns_from_payload
+from etl_assets.warehouse.ods_damage import OBSERVATION, rows_from_payloads
 
 BATCH = 5000
 
@@ -39,7 +39,8 @@ def rederive(connection: Connection, table: OdsTable, calendar: BusinessCalendar
         f"from {table.relation} limit 0"
     )
     for batch in _batches(connection, table):
-        rows = ((row[0], *columns_from_payload(parser, *row[1:])) for row in batch)
+        derived = zip(batch, rows_from_payloads(parser, batch), strict=True)
+        rows = ((version[-1], *columns) for version, columns in derived)
         copy_rows(connection, "derived", ["version_id", *names], rows)
     connection.execute(f"""
         update {table.relation} as stored
@@ -71,10 +72,10 @@ def doubt_moved_days(connection: Connection, table: OdsTable) -> None:
 
 def _batches(connection: Connection, table: OdsTable) -> Iterator[list[tuple[Any, ...]]]:
     query = f"""
-        select version_id, {OBSERVATION} from {table.relation}
+        select {OBSERVATION}, version_id from {table.relation}
         where version_id > $1 order by version_id limit {BATCH}
     """
     after = 0
     while batch := connection.execute(query, [after]).fetchall():
         yield batch
-        after = batch[-1][0]
+        after = batch[-1][-1]

@@ -115,4 +115,4 @@ def test_a_server_that_ignores_windows_is_read_once(rig):
 )
 def test_an_odd_reply_is_an_error(body, message):
     with pytest.raises(EtlError, match=message):
-        open_page(open_reply(body).data, "list")
+        open_page(open_reply(body).listed, "list")

@@ -18,10 +18,10 @@ PAYMENT = {"id": "9007199254740993", "pay_amount": "48.1", "pay_time": '"2026-03
 def parse(text, table="payment_transactions", hour=8):
     parser = RecordParser(CATALOG[table], BusinessCalendar(hour))
     payload = Raw(disguise_half_pairs(text.encode()))
-    record = parser.parse(payload, 7, DAYS)
-    assert parser.columns(parser.skim(payload, 7, DAYS)) == parser.columns(record)
-    names = [column.name for column in parser.table.columns]
-    return dict(zip(names, parser.columns(record), strict=True))
+    # The third of one shape is decoded as a struct, and the first as a dict.
+    first, *others = parser.rows(parser.parse([payload] * 3, 7, DAYS))
+    assert [*others, *parser.rows(parser.skim([payload], 7, DAYS))] == [first] * 3
+    return dict(zip([column.name for column in parser.table.columns], first, strict=True))
 
 
 def payment(**changes):

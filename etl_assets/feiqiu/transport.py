@@ -1,0 +1,39 @@
+"""One POST over a kept-alive connection. A `requests` session would take twice the CPU."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import msgspec
+import requests
+from requests.adapters import HTTPAdapter
+
+
+class Transport:
+    def __init__(self, base: str, token: str, connections: int) -> None:
+        self._adapter = HTTPAdapter(pool_maxsize=connections)
+        # Proxies and certificates, looked up once.
+        self._options = requests.Session().merge_environment_settings(base, {}, True, None, None)
+        headers = {
+            **requests.utils.default_headers(),
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/json, text/plain, */*",
+            "Content-Type": "application/json",
+        }
+        self._blank_request = cache(
+            lambda endpoint: requests.Request("POST", base + endpoint, headers).prepare()
+        )
+
+    def post(
+        self, endpoint: str, body: Mapping[str, object], timeout: float
+    ) -> tuple[requests.Response, bytes]:
+        blank, request = self._blank_request(endpoint), requests.PreparedRequest()
+        request.method, request.url = blank.method, blank.url
+        request.body = msgspec.json.encode(body)
+        request.headers = blank.headers.copy()
+        request.headers["Content-Length"] = str(len(request.body))
+        response = self._adapter.send(request, timeout=timeout, **self._options)
+        # In one piece: `content` would read it 10 kB at a time.
+        return response, b"".join(response.iter_content(None))
+
+    def close(self) -> None:
+        self._adapter.close()
