@@ -51,6 +51,8 @@ class Settings(_Home):
     # These hold the channels' own tokens.
     alert_urls: SecretStr | None = None
     celery_broker_url: SecretStr | None = None
+    # Each takes about 300 MB, and more than four would mostly wait for the same chain of tables.
+    etl_processes: int = Field(default=min(os.cpu_count() or 1, 4), ge=1, le=32)
     etl_env: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
 
     @field_validator("pg_dsn")

@@ -3,7 +3,8 @@
 import os
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from dagster._core.execution.context.metadata_logging import (
     AssetMetadataHandle,
     OutputMetadataAccumulator,
 )
+from dagster._core.execution.retries import RetryMode
 
 from etl_assets.days import DayRange
 from etl_assets.warehouse.connection import Connection
@@ -281,6 +283,29 @@ def execute_here(plan_context: Any, plan: Any) -> Any:
     return InProcessExecutor(plan_context.retry_mode).execute(plan_context, plan)
 
 
+class ExecutorWithoutRetries(dg.Executor):
+    @property
+    def retries(self) -> RetryMode:
+        return RetryMode.DISABLED
+
+
+def active_execution(plan: Any) -> Any:
+    """What knows, from the events so far, which of a plan's steps may begin."""
+    return plan.start(RetryMode.DISABLED)
+
+
+@contextmanager
+def run_resource(plan_context: Any, resource: dg.ResourceDefinition) -> Iterator[Any]:
+    """For an executor whose steps, and so whose resources, are in other processes."""
+    with dg.build_resources(
+        {"only": resource},
+        plan_context.instance,
+        dagster_run=plan_context.dagster_run,
+        log_manager=plan_context.log,
+    ) as resources:
+        yield resources.only
+
+
 def execute_with_own_executor(
     job: dg.JobDefinition,
     instance: dg.DagsterInstance,
@@ -313,15 +338,56 @@ def execute_step(
     plan = create_execution_plan(job, run.run_config, [step_key])
     events = execute_plan_iterator(plan, InMemoryJob(job), run, instance, None, run.run_config)
     try:
-        return [
-            dg.serialize_value(event)
-            for event in events
-            if event.is_step_success or event.is_step_failure or event.is_successful_output
-        ]
+        return _deciding(events)
     finally:
         # The next step's `reuse_connections` makes new pools, and would leave these open.
         for storage in (instance.run_storage, instance.event_log_storage):
             storage._engine.dispose()  # type: ignore[union-attr]
+
+
+class Selection(NamedTuple):
+    """What another process needs to make a run's job again."""
+
+    run_id: str
+    assets: set[dg.AssetKey]
+    checks: set[dg.AssetCheckKey]
+
+
+def selection_of(plan_context: Any) -> Selection:
+    graph = plan_context.job.get_definition().asset_layer.asset_graph
+    return Selection(plan_context.run_id, {*graph.executable_asset_keys}, {*graph.asset_check_keys})
+
+
+def execute_steps(
+    instance: dg.DagsterInstance, definitions: dg.Definitions, of: Selection, keys: Iterable[str]
+) -> Iterator[list[str]]:
+    """Like `execute_step` for each key, but the plan and the resources are made only once."""
+    from dagster._core.definitions.job_base import InMemoryJob
+    from dagster._core.execution.api import create_execution_plan
+    from dagster._core.execution.context_creation_job import scoped_job_context
+    from dagster._core.execution.plan.execute_plan import dagster_event_sequence_for_step
+    from dagster._utils.interrupts import capture_interrupts
+
+    quicken(instance)
+    run = instance.get_run_by_id(of.run_id)
+    assert run
+    chosen = dg.AssetSelection.assets(*of.assets).without_checks()
+    unresolved = dg.define_asset_job(run.job_name, chosen | dg.AssetSelection.checks(*of.checks))
+    job = unresolved.resolve(definitions.resolve_asset_graph(), None, definitions.resources)
+    plan = create_execution_plan(job, run.run_config)
+    arguments = (plan, InMemoryJob(job), run.run_config, run, instance)
+    with capture_interrupts(), scoped_job_context(*arguments) as context:
+        for key in keys:
+            step = context.for_step(plan.get_executable_step_by_key(key), plan.known_state)
+            yield _deciding(dagster_event_sequence_for_step(step))
+
+
+def _deciding(events: Iterable[dg.DagsterEvent]) -> list[str]:
+    return [
+        dg.serialize_value(event)
+        for event in events
+        if event.is_step_success or event.is_step_failure or event.is_successful_output
+    ]
 
 
 def note_on_step(

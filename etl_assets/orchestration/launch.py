@@ -115,15 +115,7 @@ class Launcher:
     ) -> dg.ExecuteInProcessResult:
         definitions = dg.Definitions.merge(self._definitions, dg.Definitions(jobs=[job]))
         resolved, all_tags = definitions.resolve_job_def(job.name), {**range_tags(days), **run_tags}
-        if self.project.settings.celery_broker_url:
-            return execute_with_own_executor(resolved, self._instance, QUIET, all_tags, run_id)
-        return resolved.execute_in_process(
-            run_config=QUIET,
-            instance=self._instance,
-            tags=all_tags,
-            raise_on_error=False,
-            run_id=run_id,
-        )
+        return execute_with_own_executor(resolved, self._instance, QUIET, all_tags, run_id)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from etl_assets.operations.runs import Action, Step
 from etl_assets.operations.usage import Meter
 from etl_assets.orchestration.run_record import planned_run
 from etl_assets.project import Project
+from etl_assets.settings import Settings
 from etl_assets.tables.spec import Table
 from etl_assets.warehouse.connection import Connection
 from etl_assets.warehouse.tally import Tally
@@ -84,3 +85,12 @@ class StepRecorder:
             cause_of(error, self._project.settings),
             run.resume,
         )
+
+
+def cause_outside_step(error: Exception, settings: Settings) -> str:
+    """Of a failure to begin a step at all, which Dagster wraps in errors of its own."""
+    while isinstance(error.__cause__, Exception):
+        error = error.__cause__
+    return cause_of(
+        EtlError(error.description) if isinstance(error, dg.Failure) else error, settings
+    )

@@ -6,6 +6,7 @@ import dagster as dg
 
 from etl_assets.errors import UsageError
 from etl_assets.orchestration.io_manager import Progress
+from etl_assets.orchestration.local_executor import LocalExecutor
 from etl_assets.project import Project
 from etl_assets.settings import Settings
 
@@ -22,8 +23,7 @@ def build_executor(
     project: Project, warehouse: dg.ResourceDefinition, progress: Progress
 ) -> dg.ExecutorDefinition:
     if not project.settings.celery_broker_url:
-        # A process per step would cost a second each, and Postgres does the heavy work anyway.
-        return dg.in_process_executor
+        return dg.executor(name="local")(lambda _: LocalExecutor(project, warehouse, progress))
     require_celery_if_chosen(project.settings)
 
     # It has no run config, where the broker's password would show.

@@ -37,13 +37,7 @@ class WorkersExecutor(CeleryExecutor):
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         # As in a run of one process, this applies changed table files and shows the run alive.
-        with dg.build_resources(
-            {"warehouse": self._warehouse},
-            plan_context.instance,
-            dagster_run=plan_context.dagster_run,
-            log_manager=plan_context.log,
-        ) as resources:
-            connection = resources.warehouse
+        with internals.run_resource(plan_context, self._warehouse) as connection:
             with broker.celery_app(self._project.settings, connection) as app:
                 if not (absence := _why_no_workers(app)):
                     crew = Crew(app, connection, self._project, plan_context, self._progress)

@@ -13,13 +13,12 @@ import msgspec
 import psycopg
 from celery import Celery, signals, states  # type: ignore[import-untyped]
 
-from etl_assets.errors import EtlError
-from etl_assets.operations.failures import cause_of
 from etl_assets.orchestration import dagster_internals as internals
 from etl_assets.orchestration import tags
 from etl_assets.orchestration import workers_broker as broker
 from etl_assets.orchestration.build import build_definitions
 from etl_assets.orchestration.instance import open_instance
+from etl_assets.orchestration.steps import cause_outside_step
 from etl_assets.project import Project
 from etl_assets.settings import Settings, load_settings
 from etl_assets.warehouse.connection import Connection, connect, warehouse_dsn
@@ -87,10 +86,8 @@ class Hand:
         except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
             _abandon()
         except Exception as error:
-            while isinstance(error.__cause__, Exception):
-                error = error.__cause__
-            known = EtlError(error.description) if isinstance(error, dg.Failure) else error
-            return {"cause": f"On the worker {self._name}: {cause_of(known, self._settings)}"}
+            cause = cause_outside_step(error, self._settings)
+            return {"cause": f"On the worker {self._name}: {cause}"}
 
     def _execute(self, order: broker.Order) -> list[str]:
         instance = self._instance
