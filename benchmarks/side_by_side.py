@@ -96,6 +96,7 @@ class Contest:
             (self._peer_python, HERE / "peer" / script, *arguments),
             DAGSTER_HOME=str(self._watch.home / "dagster"),
             ETL_DAGSTER_PG_URL=f"{storage}&options=-c%20search_path%3Ddagster",
+            DAGSTER_EVENT_BATCH_SIZE="1000",
             **EVENT_SWITCHES,
         )
 

@@ -1,5 +1,6 @@
 """Every use of Dagster that its public API does not cover. Each one has a test."""
 
+import logging
 import os
 import time
 import warnings
@@ -8,30 +9,23 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import cache
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
 from dagster._core.definitions.assets.graph.asset_graph_subset import AssetGraphSubset
-from dagster._core.events import DagsterEventBatchMetadata, StepMaterializationData
+from dagster._core.events import StepMaterializationData
 from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
-from dagster._core.execution.context.metadata_logging import (
-    AssetMetadataHandle,
-    OutputMetadataAccumulator,
-)
 from dagster._core.execution.retries import RetryMode
 
 from etl_assets.days import DayRange
 from etl_assets.warehouse.connection import Connection
 
-# Without these, Dagster writes two events per asset and day, each on a new connection, and takes
+# Without this, Dagster logs that it plans each asset and day, each on a new connection, and takes
 # longer over a backfill's bookkeeping than the backfill takes.
-EVENT_SWITCHES = {
-    "DAGSTER_EVENT_BATCH_SIZE": "1000",
-    "DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1",
-}
+EVENT_SWITCHES = {"DAGSTER_EMIT_PARTITION_SUBSET_IN_PLANNED_EVENTS": "1"}
+PARTITION_ROWS = "dagster/partition_row_count"
 SENSOR_NAME = "dagster/sensor_name"
 RANGE_START = "dagster/asset_partition_range_start"
 RANGE_END = "dagster/asset_partition_range_end"
@@ -41,6 +35,13 @@ UNFINISHED_BACKFILLS = BulkActionsFilter(
     statuses=[BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING]
 )
 
+INSERT_DAYS = """
+    insert into dagster.event_logs
+        (run_id, dagster_event_type, timestamp, step_key, asset_key, event, partition)
+    select $1, $2, $3, $4, $5,
+        replace(replace($6, '<day>', day::text), '"value": -1', '"value": ' || row_count), day
+    from unnest($7::date[], $8::bigint[]) as days (day, row_count)
+"""
 UNRECORDED_ENDS = """
     select run_id from dagster.runs as theirs left join etl_admin.run as ours using (run_id)
     where theirs.status in ('SUCCESS', 'FAILURE', 'CANCELED') and ours.ended_at is null
@@ -118,19 +119,6 @@ def quicken(instance: dg.DagsterInstance) -> None:
         log.has_table, log.has_asset_key_col = cache(log.has_table), cache(log.has_asset_key_col)
 
 
-def add_daily_metadata(
-    context: dg.AssetExecutionContext, by_day: Mapping[date, Mapping[str, int]]
-) -> None:
-    """`context.add_asset_metadata` lists and copies every day's entry again for each day."""
-    step, key = context.get_step_execution_context(), context.asset_key
-    added: dict[Any, Mapping[str, int]] = {
-        AssetMetadataHandle(asset_key=key, partition_key=str(day)): entry
-        for day, entry in by_day.items()
-    }
-    known = step._metadata_accumulator.per_output_metadata
-    step._metadata_accumulator = OutputMetadataAccumulator(per_output_metadata={**known, **added})
-
-
 def storage_errors() -> tuple[type[Exception], ...]:
     """What Dagster raises when it cannot write its log. The imports take half a second."""
     from dagster_postgres.utils import DagsterPostgresException
@@ -190,22 +178,59 @@ def range_tags(days: DayRange) -> dict[str, str]:
     return {RANGE_START: str(days.first), RANGE_END: str(days.last)}
 
 
-def report_materialised(
-    context: dg.OpExecutionContext, key: dg.AssetKey, days: Sequence[date]
+def materialise_earlier_days(
+    connection: Connection, context: dg.OutputContext, days: DayRange, rows: Mapping[date, int]
 ) -> None:
-    """In one batch. `context.log_event` would write each day on its own, thirty times slower."""
-    run, batch = context.run, str(uuid4())
-    for day in days:
-        event = dg.DagsterEvent(
-            dg.DagsterEventType.ASSET_MATERIALIZATION.value,
+    """Leaves only the last day for Dagster to log once the IO manager returns."""
+    step, subset = context.step_context, context._asset_partitions_subset
+    assert subset
+    *earlier, last = days
+    _insert_days(connection, step.dagster_run, step.step.key, context.asset_key, earlier, rows)
+    context._asset_partitions_subset = subset.empty_subset().with_partition_keys([str(last)])
+
+
+def report_materialised(
+    connection: Connection, context: dg.OpExecutionContext, key: dg.AssetKey, days: Sequence[date]
+) -> None:
+    _insert_days(connection, context.run, context.op.name, key, days[:-1], {})
+    for day in days[-1:]:
+        context.log_event(dg.AssetMaterialization(key, partition=str(day)))
+
+
+def _insert_days(
+    connection: Connection,
+    run: dg.DagsterRun,
+    step_key: str,
+    key: dg.AssetKey,
+    days: Sequence[date],
+    rows: Mapping[date, int],
+) -> None:
+    """Copies of one event. Dagster takes half a millisecond for each, or 20 s for a first load.
+
+    An event that Dagster logs itself must follow, as that is what updates its index of assets.
+    """
+    if not days:
+        return
+    happened = dg.AssetMaterialization(key, None, {PARTITION_ROWS: -1} if rows else {}, "<day>")
+    kind, at = dg.DagsterEventType.ASSET_MATERIALIZATION.value, datetime.now(UTC)
+    entry = dg.EventLogEntry(
+        error_info=None,
+        level=logging.DEBUG,
+        user_message=f"Materialized value {' '.join(key.path)}.",
+        run_id=run.run_id,
+        timestamp=at.timestamp(),
+        step_key=step_key,
+        job_name=run.job_name,
+        dagster_event=dg.DagsterEvent(
+            kind,
             run.job_name,
-            step_key=context.op.name,
-            event_specific_data=StepMaterializationData(
-                dg.AssetMaterialization(key, partition=str(day))
-            ),
-        )
-        place = DagsterEventBatchMetadata(batch, is_end=day == days[-1])
-        context.instance.report_dagster_event(event, run.run_id, batch_metadata=place)
+            step_key=step_key,
+            event_specific_data=StepMaterializationData(happened),
+        ),
+    )
+    same = [run.run_id, kind, at.replace(tzinfo=None), step_key, key.to_string()]
+    counts = [rows.get(day, 0) for day in days]
+    connection.execute(INSERT_DAYS, [*same, dg.serialize_value(entry), list(days), counts])
 
 
 def backfill_request(

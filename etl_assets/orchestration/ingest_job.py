@@ -42,7 +42,7 @@ def ingest_job(
             table = project.catalog[name]
             if project.is_materialisable(table):
                 days = sorted(day for day in outcome.days[name] if day in project.settings.history)
-                report_materialised(context, asset_key(table), days)
+                report_materialised(connection, context, asset_key(table), days)
         on_outcome(outcome)
         serious, _ = split_warnings(project.catalog, outcome.findings)
         troubles = [f"{name} {problem}." for name, problem in outcome.failures.items()]

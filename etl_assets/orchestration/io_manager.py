@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
-from datetime import datetime
 
 import dagster as dg
 
@@ -11,7 +10,7 @@ from etl_assets.feiqiu.source import ApiSource
 from etl_assets.feiqiu.tickets import TicketSource
 from etl_assets.orchestration import tags
 from etl_assets.orchestration.check_results import show_build
-from etl_assets.orchestration.dagster_internals import add_daily_metadata
+from etl_assets.orchestration.dagster_internals import PARTITION_ROWS, materialise_earlier_days
 from etl_assets.orchestration.naming import days_of
 from etl_assets.orchestration.steps import StepRecorder
 from etl_assets.project import Project
@@ -57,7 +56,9 @@ class PostgresIOManager(dg.IOManager):
                 recorder.meter.sample()
                 self._progress(table, tally)
             analyze_if_grown(self._connection, table.relation, tally.rows_written)
-            self._describe(obj.context, table, days, tally, recorder.step.started_at)
+            rows = live_rows_by_day(self._connection, table, days)
+            self._describe(obj.context, table, days, rows.get(days.last, 0), recorder)
+            materialise_earlier_days(self._connection, context, days, rows)
 
     def load_input(self, context: dg.InputContext) -> str:
         """Rows stay in Postgres, so a downstream asset is given the name to query."""
@@ -80,16 +81,17 @@ class PostgresIOManager(dg.IOManager):
         context: dg.AssetExecutionContext,
         table: Table,
         days: DayRange,
-        tally: Tally,
-        started_at: datetime,
+        rows_on_last_day: int,
+        recorder: StepRecorder,
     ) -> None:
-        rows = live_rows_by_day(self._connection, table, days)
-        by_day = {day: {"dagster/partition_row_count": count} for day, count in rows.items()}
+        tally, started_at = recorder.tally, recorder.step.started_at
         # What is about the whole run goes to its last day, which the asset's own page shows.
         summary = {f"run/{name}": count for name, count in asdict(tally).items() if count}
-        if not table.is_dated:
+        if table.is_dated:
+            summary[PARTITION_ROWS] = rows_on_last_day
+        else:
             summary["dagster/row_count"] = live_rows(self._connection, table)
-        add_daily_metadata(context, by_day | {days.last: by_day.get(days.last, {}) | summary})
+        context.add_asset_metadata(summary)
         show_build(context, self._connection, table, started_at)
         found = verdicts.findings(self._connection, [table], days, started_at)
         for finding in verdicts.summarise(found):
