@@ -47,7 +47,7 @@ class FeiqiuClient:
         self.settings = settings
         self.request_count = 0
         self._attempts = attempts
-        self._exclusive = exclusive
+        self._exclusive = exclusive if settings.api_rate_limit else nullcontext
         self._base = str(settings.api_base).rstrip("/")
         self._token = settings.api_token.get_secret_value() if settings.api_token else ""
         self._transport = Transport(self._base, self._token, CONCURRENCY + READS_AHEAD + 1)

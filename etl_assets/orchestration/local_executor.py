@@ -6,7 +6,7 @@ Dagster's own multiprocess executor starts one for each step, which costs more t
 import multiprocessing
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from multiprocessing.connection import Connection as Pipe
@@ -85,7 +85,7 @@ class _Team:
         self._is_stopping = False
 
     def execute(self, plan: Any, processes: int) -> Iterator[dg.DagsterEvent]:
-        rank = _ranking(plan)
+        chain_after = _chain_lengths(plan)
         ready: list[Any] = []
         with ExitStack() as stack:
             stack.callback(self._dismiss)
@@ -98,8 +98,8 @@ class _Team:
                     active.mark_interrupted()
                     self._interrupt()
                 if not self._is_stopping:
-                    ready = sorted([*ready, *active.get_steps_to_execute()], key=rank)
-                    self._hand_out(ready)
+                    ready += active.get_steps_to_execute()
+                    self._hand_out(ready, chain_after)
                 for pipe in wait(list(self._under_way), SECONDS_BETWEEN_LOOKS_FOR_A_SIGNAL):
                     for event in self._hear(cast(Pipe, pipe)):
                         active.handle_event(event)
@@ -119,11 +119,16 @@ class _Team:
         theirs.close()
         self._processes[ours] = process
 
-    def _hand_out(self, ready: list[Any]) -> None:
-        """The best is last in `ready`."""
+    def _hand_out(self, ready: list[Any], chain_after: Callable[[str], int]) -> None:
         if not self._processes:
             raise dg.Failure(self._last_loss, allow_retries=False)
         for pipe in self._processes.keys() - self._under_way.keys():
+            # Under a rate limit, a second reader of the API would only wait for its turn. And a
+            # long chain of steps that is begun late ends up being run alone.
+            is_reading = any(map(_is_ods, self._under_way.values()))
+            ready.sort(
+                key=lambda it: (not _goes_last(it), _is_ods(it) != is_reading, chain_after(it.key))
+            )
             if not ready or (_goes_last(ready[-1]) and self._under_way):
                 return
             step = self._under_way[pipe] = ready.pop()
@@ -166,8 +171,11 @@ def _goes_last(step: Any) -> bool:
     return int(step.tags.get("dagster/priority", 0)) < 0
 
 
-def _ranking(plan: Any) -> Any:
-    """Highest for the step that heads the longest chain, or that chain would end up run alone."""
+def _is_ods(step: Any) -> bool:
+    return bool(step.key.startswith("ods__"))
+
+
+def _chain_lengths(plan: Any) -> Callable[[str], int]:
     parents = plan.get_executable_step_deps()
 
     @cache
@@ -176,4 +184,4 @@ def _ranking(plan: Any) -> Any:
             (1 + chain_after(other) for other in parents if key in parents[other]), default=0
         )
 
-    return lambda step: (not _goes_last(step), chain_after(step.key))
+    return chain_after

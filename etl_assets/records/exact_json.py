@@ -39,6 +39,7 @@ def content_hash(value: object) -> str:
 # msgspec refuses, and one such name would make its page unreadable for good. So each half is
 # disguised as a Unicode noncharacter and four letters, and the payload gets it back when stored.
 _DISGUISE = rb"\uFDD0"
+_BACKSLASH = ord("\\")
 _ESCAPES = re.compile(
     rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u([dD][89a-fA-F]\w\w)",
 )
@@ -47,11 +48,11 @@ UNSTORABLE_TEXT = re.compile("\x00|\ufdd0[0-9a-fA-F]{4}")
 
 
 def disguise_half_pairs(document: bytes) -> bytes:
-    if b"\\" not in document:
+    if _BACKSLASH not in document:
         return document
     return _ESCAPES.sub(lambda found: _DISGUISE + found[1] if found[1] else found[0], document)
 
 
 def as_sent(payload: msgspec.Raw | bytes) -> bytes:
     text = bytes(payload)
-    return re.sub(rb"\\uFDD0(?=[dD])", rb"\\u", text) if b"\\" in text else text
+    return re.sub(rb"\\uFDD0(?=[dD])", rb"\\u", text) if _BACKSLASH in text else text

@@ -18,7 +18,8 @@ from etl_assets.tables.spec import ODS_RECORD_COLUMNS, Field, OdsTable
 
 KEYLESS = "?"
 PROBLEM_AT = [column.name for column in ODS_RECORD_COLUMNS].index("problem")
-FIRST_DAY, LAST_YEAR = ALL_DAYS.first, ALL_DAYS.last.year
+FIRST_DAY = ALL_DAYS.first
+TOO_LATE = datetime.min.replace(year=ALL_DAYS.last.year + 1)  # noqa: DTZ901
 
 
 class Record(msgspec.Struct, gc=False):
@@ -53,6 +54,7 @@ class RecordParser:
     def __init__(self, table: OdsTable, calendar: BusinessCalendar) -> None:
         self.table = table
         self._day_start = timedelta(hours=calendar.start_hour)
+        self._earliest = calendar.start_of(FIRST_DAY).replace(tzinfo=None)
         names = [field.name for field in table.fields]
         self._key_at = names.index(table.key)
         self._time_at = names.index(table.time) if table.time else None
@@ -95,9 +97,10 @@ class RecordParser:
         own_days: Iterable[date | None] = repeat(None)
         if self._time_at is not None:
             times = read_column("time", raw_times).values
+            start, earliest = self._day_start, self._earliest
             own_days = [
-                max((time - self._day_start).date(), FIRST_DAY)
-                if time and time.year <= LAST_YEAR
+                ((time - start).date() if time > earliest else FIRST_DAY)
+                if time and time < TOO_LATE
                 else None
                 for time in times
             ]
@@ -109,7 +112,7 @@ class RecordParser:
 
     def columns(self, records: Sequence[Record]) -> list[list[Any]]:
         """A list for each of `OdsTable.columns`. Reasons to set aside are at `PROBLEM_AT`."""
-        decoded = [record.contents for record in records]
+        decoded = self._decoded(records)
         problems: dict[int, list[str]] = defaultdict(list)
         typed = []
         raw = zip(*(contents.values for contents in decoded), strict=True)
@@ -136,7 +139,7 @@ class RecordParser:
     def site_ids(self, records: Sequence[Record]) -> list[int | None]:
         if self.table.scope == "tenant":
             return [None] * len(records)
-        decoded = [record.decoded or record.contents for record in records]
+        decoded = self._decoded(records)
         own = read_column("integer", [contents.values[-1] for contents in decoded]).values
         if all(own):
             return own
@@ -146,6 +149,9 @@ class RecordParser:
             first or second or record.asked_site_id
             for first, second, record in zip(own, carried, records, strict=True)
         ]
+
+    def _decoded(self, records: Sequence[Record]) -> list[Contents]:
+        return [record.decoded or record.contents for record in records]
 
     def opening_day(self, record: Record) -> date | None:
         """The business day of the record's earliest time, of whatever field."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC
-from itertools import repeat
+from typing import Any
 
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
 from etl_assets.records.exact_json import as_sent
@@ -46,7 +46,7 @@ def append_versions(
         changed_days.add(asked)
         return asked
 
-    def rows() -> Iterator[tuple[object, ...]]:
+    def batches() -> Iterator[list[Any]]:
         nonlocal problems
         fetched_at = read.started_at.astimezone(UTC)
         for start in range(0, len(difference.arrived), BATCH):
@@ -55,15 +55,15 @@ def append_versions(
             derived = parser.columns(records)
             problems += len(batch) - derived[PROBLEM_AT].count(None)
             asked = [r.asked_days if r.day else asked_days(r, stored) for r, stored in batch]
-            yield from zip(
+            yield [
                 *derived,
                 [as_sent(record.payload) for record in records],
                 [record.asked_site_id for record in records],
                 [None if days is None else days.first for days in asked],
                 [None if days is None else days.last for days in asked],
-                repeat(fetched_at),
-                repeat(read.origin),
-            )
+                [fetched_at] * len(batch),
+                [read.origin] * len(batch),
+            ]
 
     if replaced:
         connection.execute(
@@ -71,7 +71,7 @@ def append_versions(
             [[stored.version_id for stored in replaced]],
         )
     if difference.arrived:
-        copy_versions(connection, table, [*columns, *OBSERVED], rows())
+        copy_versions(connection, table, [*columns, *OBSERVED], batches())
     if difference.gone:
         connection.execute(
             f"""

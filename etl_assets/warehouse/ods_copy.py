@@ -1,14 +1,12 @@
 """Sends ODS rows by binary COPY, which takes Postgres a quarter less time than text."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from psycopg.adapt import Dumper
 from psycopg.postgres import types
 from psycopg.pq import Format
-from psycopg.types.datetime import DatetimeNoTzBinaryDumper
 from psycopg.types.json import set_json_dumps
 from psycopg.types.numeric import NumericBinaryDumper
 
@@ -25,29 +23,26 @@ class _Amount(NumericBinaryDumper):
         self.dump = lru_cache(None)(super().dump)  # type: ignore[method-assign]
 
 
-class _HallTime(DatetimeNoTzBinaryDumper):
-    """On the wire, a `timestamptz` is a `timestamp` in UTC."""
-
-    def dump(self, obj: datetime) -> Any:
-        return super().dump(obj - SHANGHAI.utcoffset(obj))  # type: ignore[operator]
-
-
 class _Payload(Dumper):
     format, oid = Format.BINARY, types["json"].oid
     dump = bytes  # type: ignore[assignment]
 
 
 def copy_versions(
-    connection: Connection, table: OdsTable, names: list[str], rows: Iterable[Sequence[object]]
+    connection: Connection, table: OdsTable, names: list[str], batches: Iterable[list[Any]]
 ) -> None:
-    """The declared fields are as `RecordParser.columns` gives them, and a payload is bytes."""
+    """A batch has a list for each of `names`, as `RecordParser.columns` gives them."""
     sent_as = {column.name: column.type for column in (*table.columns, *ODS_VERSION_COLUMNS)}
-    sent_as |= {field.name: "timestamp" for field in table.fields if field.kind == "time"}
+    # On the wire, a `timestamptz` is a `timestamp` in UTC.
+    hall_times = {field.name: "timestamp" for field in table.fields if field.kind == "time"}
     cursor = connection.cursor()
     set_json_dumps(str, cursor)
-    for dumper in (_Amount, _HallTime, _Payload):
+    for dumper in (_Amount, _Payload):
         cursor.adapters.register_dumper(None, dumper)
     with cursor.copy(f"copy {table.relation} ({quoted(names)}) from stdin (format binary)") as copy:
-        copy.set_types([sent_as[name] for name in names])
-        for row in rows:
-            copy.write_row(row)
+        copy.set_types([(sent_as | hall_times)[name] for name in names])
+        for columns in batches:
+            for at in map(names.index, hall_times):
+                columns[at] = [time and time - SHANGHAI.utcoffset(time) for time in columns[at]]
+            for row in zip(*columns, strict=True):
+                copy.write_row(row)
