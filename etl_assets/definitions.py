@@ -1,5 +1,8 @@
 """The Dagster code location: `dagster dev -w workspace.yaml`."""
 
+from etl_assets import collector  # noqa: F401
+
+# isort: split
 import dagster as dg
 
 from etl_assets.errors import UsageError

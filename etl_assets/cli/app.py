@@ -1,12 +1,11 @@
 """The `etl` command: its subcommands, and how a failure reaches the terminal."""
 
-import atexit
-import gc
 import signal
 import sys
 
 import typer
 
+from etl_assets import collector  # noqa: F401
 from etl_assets.cli import (
     alerts,
     archive,
@@ -82,10 +81,6 @@ def main() -> None:
     # SIGINT's handler to SIGTERM, and a shell's background jobs start with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    # Importing Dagster makes a million objects that all stay, and which the collector would
-    # otherwise walk again and again, and once more at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

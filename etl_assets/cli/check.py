@@ -44,6 +44,9 @@ def check(
     settings, catalog = project.settings, project.catalog
     days = chosen_days(settings, start or settings.history_start, end)
     names = _checked_tables(project, tables or [])
+    from etl_assets.orchestration.process_server import start_early_if_large
+
+    start_early_if_large(settings, len(names), len(days))
     from etl_assets.cli.terminal import out, print_troubles, progress_bar
     from etl_assets.orchestration.launch import launcher
     from etl_assets.orchestration.repair_now import repair_and_recheck

@@ -55,6 +55,9 @@ def run(
             pass
     if project.catalog.of(OdsTable).keys() & set(names):
         project.settings.require_api()
+    from etl_assets.orchestration.process_server import start_early_if_large
+
+    start_early_if_large(project.settings, len(names), len(days))
     # Last, so that a mistake is answered before Dagster has taken its second to load.
     from etl_assets.cli.run_display import run_with_display
 

@@ -3,7 +3,6 @@
 Dagster's own multiprocess executor starts one for each step, which costs more than most steps do.
 """
 
-import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -15,21 +14,18 @@ from typing import Any, cast
 
 import dagster as dg
 
-from etl_assets.days import ALL_DAYS
 from etl_assets.errors import UsageError
 from etl_assets.operations.runs import leave_run
 from etl_assets.orchestration import dagster_internals as internals
 from etl_assets.orchestration import step_process, tags
 from etl_assets.orchestration.io_manager import Progress
+from etl_assets.orchestration.process_server import is_worth_sharing, start_process_server
 from etl_assets.orchestration.resources import peek_at_warehouse
 from etl_assets.orchestration.step_process import Ended, Lost, Working
 from etl_assets.project import Project
 from etl_assets.warehouse import ledger
 from etl_assets.warehouse.connection import Connection
 
-# A smaller run is over in about the time that the processes take to start.
-FEWEST_HALL_DAYS = 30
-FEWEST_STEPS = 4
 SECONDS_BETWEEN_LOOKS_FOR_A_SIGNAL = 0.1
 
 
@@ -40,37 +36,33 @@ class LocalExecutor(internals.ExecutorWithoutRetries):
         self._project, self._warehouse, self._progress = project, warehouse, progress
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        steps = execution_plan.step_keys_to_execute
-        processes = min(self._project.settings.etl_processes, len(steps))
-        if processes == 1 or len(steps) < FEWEST_STEPS or not self._is_large(plan_context):
+        if not self._is_large(plan_context, execution_plan.step_keys_to_execute):
             yield from internals.execute_here(plan_context, execution_plan)
             return
         with internals.run_resource(plan_context, self._warehouse) as connection:
             team = _Team(self._project, connection, plan_context, self._progress)
-            yield from team.execute(execution_plan, processes)
+            yield from team.execute(execution_plan)
 
-    def _is_large(self, plan_context: Any) -> bool:
+    def _is_large(self, plan_context: Any, steps: list[str]) -> bool:
         run, settings = plan_context.dagster_run, self._project.settings
         try:
             tags.apply_configured_days(plan_context.instance, run, settings)
-            days, halls = internals.days_in(run), tags.halls_in(run) or settings.site_ids
+            days, halls = internals.days_in(run), len(tags.halls_in(run))
         except (UsageError, ValueError):
             # The run will fail, and say why.
             return False
-        fewest_days = FEWEST_HALL_DAYS / max(len(halls), 1)
-        if days and len(days) >= fewest_days:
+        if is_worth_sharing(settings, len(steps), len(days or ()), halls):
             return True
+        # A rebuild, or the build after an ingest, asks for one day and owes them all.
         with peek_at_warehouse(self._project) as connection:
-            loaded = connection and ledger.loaded_span(connection)
-            owed = ledger.owed(connection) if connection and loaded else {}
-        planned = {
-            key.partition("__")[2] for key in plan_context.execution_plan.step_keys_to_execute
-        }
-        sizes = (
-            sum(len(part & (loaded or ALL_DAYS)) for part in owed[name])
-            for name in planned & owed.keys()
+            if not connection or not (loaded := ledger.loaded_span(connection)):
+                return False
+            owed = ledger.owed(connection)
+        planned = (owed.get(key.partition("__")[2], ()) for key in steps if key.startswith("dw"))
+        sizes = sorted(
+            (sum(len(part & loaded) for part in parts) for parts in planned), reverse=True
         )
-        return sum(size >= fewest_days for size in sizes) >= FEWEST_STEPS
+        return any(is_worth_sharing(settings, rank, size) for rank, size in enumerate(sizes, 1))
 
 
 class _Team:
@@ -84,12 +76,12 @@ class _Team:
         self._last_loss = ""
         self._is_stopping = False
 
-    def execute(self, plan: Any, processes: int) -> Iterator[dg.DagsterEvent]:
+    def execute(self, plan: Any) -> Iterator[dg.DagsterEvent]:
         chain_after = _chain_lengths(plan)
         ready: list[Any] = []
         with ExitStack() as stack:
             stack.callback(self._dismiss)
-            for _ in range(processes):
+            for _ in range(self._project.settings.etl_processes):
                 self._hire()
             active = stack.enter_context(internals.active_execution(plan))
             while self._under_way or not (self._is_stopping or active.is_complete):
@@ -109,9 +101,7 @@ class _Team:
                 raise dg.DagsterExecutionInterruptedError
 
     def _hire(self) -> None:
-        # Not a plain fork, since this process has threads and connections.
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload([step_process.__name__])
+        context = start_process_server()
         ours, theirs = context.Pipe()
         order = (theirs, self._project, internals.selection_of(self._context))
         process = context.Process(target=step_process.do_steps, args=order)

@@ -1,6 +1,5 @@
 """One of the processes that share a large run. It is sent the keys of steps, one at a time."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import dagster as dg
 
 from etl_assets.orchestration import dagster_internals as internals
+from etl_assets.orchestration.build import table_definitions
 from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.run_record import INTERRUPTED
 from etl_assets.orchestration.steps import cause_outside_step
@@ -37,15 +37,10 @@ class Lost(NamedTuple):
 
 
 def do_steps(pipe: Pipe, project: Project, selection: internals.Selection) -> None:
-    # Here, because the definitions import the executor, which imports this.
-    from etl_assets.orchestration.build import table_definitions
-
     # Ctrl-C then reaches only the run, which passes it on once.
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     Thread(target=_end_with_the_run, daemon=True).start()
-    gc.freeze()
-    gc.set_threshold(100_000)
 
     def progress(table: Table, tally: Tally) -> None:
         with suppress(OSError):

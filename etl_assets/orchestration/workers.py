@@ -1,4 +1,4 @@
-"""Chooses a run's executor. Nothing of Celery's is imported unless CELERY_BROKER_URL is set."""
+"""Chooses a run's executor, which is imported only when a run begins."""
 
 from importlib.util import find_spec
 
@@ -6,7 +6,6 @@ import dagster as dg
 
 from etl_assets.errors import UsageError
 from etl_assets.orchestration.io_manager import Progress
-from etl_assets.orchestration.local_executor import LocalExecutor
 from etl_assets.project import Project
 from etl_assets.settings import Settings
 
@@ -22,8 +21,14 @@ def require_celery_if_chosen(settings: Settings) -> None:
 def build_executor(
     project: Project, warehouse: dg.ResourceDefinition, progress: Progress
 ) -> dg.ExecutorDefinition:
+    @dg.executor(name="local")
+    def local(_: dg.InitExecutorContext) -> dg.Executor:
+        from etl_assets.orchestration.local_executor import LocalExecutor
+
+        return LocalExecutor(project, warehouse, progress)
+
     if not project.settings.celery_broker_url:
-        return dg.executor(name="local")(lambda _: LocalExecutor(project, warehouse, progress))
+        return local
     require_celery_if_chosen(project.settings)
 
     # It has no run config, where the broker's password would show.

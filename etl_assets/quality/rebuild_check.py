@@ -8,9 +8,10 @@ from etl_assets.tables.spec import DerivedTable
 from etl_assets.warehouse import declared_checks, holds, ledger, verdicts
 from etl_assets.warehouse.connection import Connection
 from etl_assets.warehouse.declared_checks import forget_results, passes, verdict_columns
+from etl_assets.warehouse.difference import stage_difference
 from etl_assets.warehouse.holds import Hold
 from etl_assets.warehouse.reach import whole_periods
-from etl_assets.warehouse.sync import stage_difference, working_on
+from etl_assets.warehouse.sync import working_on
 from etl_assets.warehouse.verdicts import MATCHES_INPUTS, CheckResult, Discrepancy
 
 DIFFERS = "the table differs from what its inputs give"
