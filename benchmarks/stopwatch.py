@@ -15,12 +15,23 @@ from etl_assets.simulator import Simulator
 from etl_assets.warehouse.embedded import EmbeddedCluster
 
 ETL = str(Path(sys.executable).with_name("etl"))
-# GNU time is not everywhere, and a child of this large process would report our own peak.
+# In a process of its own, so that it does not wait for the simulator's threads. A command's memory
+# is the sum over its processes, with the pages that they share counted once.
 MEASURE = """
-import resource, subprocess, sys, time
-began = time.monotonic()
-subprocess.run(sys.argv[1:], check=True)
-print(time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
+import contextlib, psutil, subprocess, sys, threading, time
+began, most = time.monotonic(), 0
+command = subprocess.Popen(sys.argv[1:])
+root = psutil.Process(command.pid)
+def watch():
+    global most
+    while not time.sleep(0.5):
+        with contextlib.suppress(psutil.Error):
+            family = [root, *root.children(recursive=True)]
+            most = max(most, sum(process.memory_full_info().pss for process in family))
+threading.Thread(target=watch, daemon=True).start()
+status = command.wait()
+print(time.monotonic() - began, most // 2**20)
+sys.exit(status)
 """
 
 

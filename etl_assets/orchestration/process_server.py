@@ -7,7 +7,7 @@ from multiprocessing.context import ForkServerContext
 from etl_assets.settings import Settings
 
 # A smaller run is over in about the time that the processes take to start.
-FEWEST_HALL_DAYS = 30
+FEWEST_HALL_DAYS = 7
 FEWEST_STEPS = 4
 PRELOADED = [
     "etl_assets.collector",

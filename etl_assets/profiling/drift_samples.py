@@ -88,7 +88,10 @@ def samples(connection: Connection, table: OdsTable, days: DayRange) -> dict[int
         with chosen as (({live}) union all ({rewritten}))
         select site_id, part, day, null, count(*), 0 from chosen group by 1, 2, 3
         union all
-        select site_id, part, day, name, count(*), count(*) filter (where value::text !~ $1)
+        select site_id, part, day, name, count(*), count(*) filter (
+            -- Most values are numbers, which need no pattern.
+            where ascii(value::text) between ascii('0') and ascii('9') or value::text !~ $1
+        )
         from chosen, lateral (
             select payload from {table.relation} where version_id = chosen.version_id offset 0
         ) as version, {payload_fields(table, "payload")} as field

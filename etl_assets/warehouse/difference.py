@@ -11,8 +11,7 @@ from etl_assets.warehouse import holds
 from etl_assets.warehouse.connection import Connection, quoted, scalar
 from etl_assets.warehouse.ddl import column_definitions, row_key
 from etl_assets.warehouse.holds import Hold
-from etl_assets.warehouse.reach import shared
-from etl_assets.warehouse.table_rows import kept_days, wanted_rows
+from etl_assets.warehouse.table_rows import kept_days, pieces_of, wanted_rows
 
 
 class Written(NamedTuple):
@@ -28,7 +27,7 @@ def insert_wanted_rows(
     """For an empty table, whose difference would be a second copy of every row."""
     names = quoted(column.name for column in table.columns)
     by_day: dict[date | None, int] = {}
-    for part in shared(days, kept_days(connection, table)):
+    for part in pieces_of(connection, table, days):
         rows = wanted_rows(connection, table, part, calendar)
         query = f"""
             with added as (
@@ -64,8 +63,7 @@ def stage_difference(
             {column_definitions(table.columns)}, is_wanted boolean, stored_at tid, stored_day date
         ) on commit drop
     """)
-    kept = kept_days(connection, table)
-    for part in shared(days, kept):
+    for part in pieces_of(connection, table, days):
         rows = wanted_rows(connection, table, part, calendar)
         inside = f"{day} between $1 and $2" if table.day else "true"
         # A second copy of a stored row would otherwise go unseen. Counting them takes a sort,
@@ -88,6 +86,7 @@ def stage_difference(
             """,
             rows.parameters,
         )
+    kept = kept_days(connection, table)
     if table.day and kept != [ALL_DAYS]:
         # Rows on days that hold nothing, such as scores that have left the recent window.
         connection.execute(

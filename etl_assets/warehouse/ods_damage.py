@@ -44,7 +44,7 @@ def damaged_keys(
 
     # Most payloads are byte for byte what the API has just sent, and need not leave Postgres.
     query = f"select sha256(json_send(payload)), {columns} {live}"
-    found = connection.execute(query, [Json(list(records))], binary=True).fetchall()
+    found = connection.execute(query, [Json(list(records))]).fetchall()
     sent = [records[row[1]] for row in found]
     unproven = [
         record.key

@@ -1,5 +1,6 @@
 """What a DWD or DWS table should hold on some days, as a query that Postgres can run."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import psycopg
 from psycopg.types.numeric import Int4
 
-from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange, as_ranges, merged
+from etl_assets.days import ALL_DAYS, ONE_DAY, BusinessCalendar, DayRange, as_ranges, merged
 from etl_assets.errors import EtlError
 from etl_assets.tables.spec import DerivedTable, PythonTable, Query, SqlTable
 from etl_assets.tables.table_file import TableFileError
 from etl_assets.warehouse import ledger, scd2
-from etl_assets.warehouse.connection import Connection
+from etl_assets.warehouse.connection import Connection, scalar
+from etl_assets.warehouse.reach import shared
 
 NO_DAYS = DayRange(ALL_DAYS.last, ALL_DAYS.first)
 
@@ -42,6 +44,23 @@ def wanted_rows(
         inside = f'("{table.day}" between $1 and $2 or "{table.day}" is null)'
         sql = f"select * from ({sql}) as selected where {inside}"
     return Rows(sql, parameters)
+
+
+def pieces_of(connection: Connection, table: DerivedTable, days: list[DayRange]) -> list[DayRange]:
+    """Those of the days that may hold rows, in ranges for `wanted_rows`."""
+    parts = shared(days, kept_days(connection, table))
+    if not (isinstance(table, PythonTable) and table.day and table.grain == "day"):
+        return parts
+    # DataFrames hold every hall. With ten halls, a tenth of the days takes the memory of one.
+    halls = scalar(connection, "select count(distinct site_id) from billiards_ods.loaded_days")
+    loaded = ledger.loaded_span(connection) or NO_DAYS
+    pieces = []
+    for part in parts:
+        inside = list(part & loaded)
+        step = max(math.ceil(len(inside) / max(halls, 1)), 1)
+        firsts = [part.first, *inside[step::step]]
+        pieces += map(DayRange, firsts, [*(first - ONE_DAY for first in firsts[1:]), part.last])
+    return pieces
 
 
 def validate(connection: Connection, table: DerivedTable, calendar: BusinessCalendar) -> None:
