@@ -47,6 +47,7 @@ bench-wide: install
 	$(BIN)/python benchmarks/api_requests.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/hourly.py
+	$(BIN)/python benchmarks/year.py
 	$(BIN)/python benchmarks/files.py
 	$(BIN)/python benchmarks/workers.py
 

@@ -9,10 +9,13 @@ from contextlib import contextmanager
 from datetime import date, timedelta
 from decimal import Decimal
 from shutil import which
+from typing import Any
 
-from playwright.sync_api import sync_playwright
+from plans import print_slowest_plans
+from playwright.sync_api import Page, sync_playwright
 from stopwatch import ETL, Stopwatch, simulated_warehouse
 
+from etl_assets.days import DayRange
 from etl_assets.warehouse.connection import Connection, connect, scalar
 from etl_assets.warehouse.embedded import EmbeddedCluster
 
@@ -51,6 +54,7 @@ def time_loads(watch: Stopwatch, connection: Connection) -> None:
     print(f"    {fetched:,} records, {size}")
     watch.show("One new day", "run")
     print_slowest_steps(connection)
+    print_slowest_plans(connection, DayRange(last, last))
 
 
 def time_other_commands(watch: Stopwatch, connection: Connection) -> None:
@@ -96,8 +100,36 @@ def time_ui(watch: Stopwatch) -> None:
             page.goto(f"http://127.0.0.1:{PORT}/{path}")
             page.get_by_text(text).first.wait_for(timeout=120_000)
             print_seconds(label, time.monotonic() - began)
+        time_backfill(watch, page)
         page.close()
         time_repair(watch, day)
+
+
+def time_backfill(watch: Stopwatch, page: Page) -> None:
+    """Of the bills and all that is built from them, for every day."""
+    began = time.monotonic()
+    page.goto(f"http://127.0.0.1:{PORT}/assets/ods/{BILLS}?view=lineage&lineageScope=downstream")
+    page.get_by_role("button", name="Materialize all").first.click()
+    dialog = page.get_by_role("dialog").last
+    dialog.get_by_role("button", name="Custom").click()
+    dialog.get_by_role("textbox").first.fill(f"[{watch.days.first}...{watch.days.last}]")
+    dialog.get_by_role("textbox").first.press("Enter")
+    dialog.get_by_role("button", name="Launch backfill").click()
+    dialog.wait_for(state="hidden")
+    print_seconds("UI: launching a backfill of every day", time.monotonic() - began)
+    began = time.monotonic()
+    wait_for(watch, "select true from dagster.bulk_actions where status = 'COMPLETED_SUCCESS'")
+    print_seconds("    until Dagster calls it done", time.monotonic() - began)
+
+
+def wait_for(watch: Stopwatch, query: str) -> Any:
+    deadline = time.monotonic() + 1200
+    with connect(EmbeddedCluster(watch.home).start()) as connection:
+        while not (answer := scalar(connection, query)):
+            if time.monotonic() > deadline:
+                sys.exit(f"This never had a row: {query}")
+            time.sleep(1)
+    return answer
 
 
 def time_repair(watch: Stopwatch, day: date) -> None:
@@ -106,17 +138,14 @@ def time_repair(watch: Stopwatch, day: date) -> None:
     watch.simulator.change(BILLS, bill["id"], goodsMoney=bill["goodsMoney"] + Decimal(1))
     check = [ETL, "check", "--table", BILLS, "--start", str(day), "--end", str(day)]
     subprocess.run(check, env=watch.environment, capture_output=True)
-    repaired = """
-        select extract(epoch from to_timestamp(end_time) - $1)
-        from dagster.runs where backfill_id is not null and status = 'SUCCESS'
+    failed_at = wait_for(
+        watch, "select recorded_at from etl_admin.check_result where status = 'failed'"
+    )
+    repaired = f"""
+        select to_timestamp(end_time) from dagster.runs
+        where backfill_id is not null and status = 'SUCCESS' and end_time > {failed_at.timestamp()}
     """
-    with connect(EmbeddedCluster(watch.home).start()) as connection:
-        failed = "select recorded_at from etl_admin.check_result where status = 'failed'"
-        failed_at, deadline = scalar(connection, failed), time.monotonic() + 600
-        while not (seconds := scalar(connection, repaired, failed_at)):
-            if time.monotonic() > deadline:
-                sys.exit("The sensor did not repair the day.")
-            time.sleep(1)
+    seconds = (wait_for(watch, repaired) - failed_at).total_seconds()
     print_seconds("One wrong day, verdict to green", seconds)
 
 

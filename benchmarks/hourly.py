@@ -10,8 +10,6 @@ from stopwatch import ETL, simulated_warehouse
 from etl_assets.days import DayRange, now
 from etl_assets.orchestration.dagster_internals import prune_log
 from etl_assets.orchestration.launch import launcher
-from etl_assets.project import Project
-from etl_assets.settings import Settings
 from etl_assets.warehouse.ods_load import LoadPolicy
 
 HISTORY = 30
@@ -31,8 +29,7 @@ def main() -> None:
         watch.simulator.set_clock(opening)
         watch.run([ETL, "seed", "--example"])
         watch.run([ETL, "run", "--start", watch.days.first, "--end", first - timedelta(1)])
-        given = {name.lower(): value for name, value in watch.environment.items() if value}
-        project = Project.load(Settings.model_validate(given))
+        project = watch.project()
         names = [table.name for table in project.catalog if project.is_materialisable(table)]
         with launcher(project, lambda _table, _tally: None) as jobs:
             for day in DayRange(first, watch.days.last):

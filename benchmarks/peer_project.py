@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from etl_assets.days import ALL_DAYS
 from etl_assets.feiqiu.client import CONCURRENCY
 from etl_assets.feiqiu.source import WINDOW_KEYS
+from etl_assets.settings import PROCESSES
 from etl_assets.tables.catalog import Catalog
 from etl_assets.tables.spec import BILLS, LOADED_DAYS, SITE_PROFILES, OdsTable, SqlTable
 from etl_assets.warehouse import scd2
@@ -61,7 +62,7 @@ def write_peer(folder: Path, catalog: Catalog, site_id: int, first_day: date, ds
         "endpoints.json": {
             "site_id": site_id,
             "history_start": str(first_day),
-            "concurrency": CONCURRENCY,
+            "concurrency": CONCURRENCY * PROCESSES,
             "entities": {entity.name: _endpoint(entity) for entity in entities},
         },
         "dbt/dbt_project.yml": {

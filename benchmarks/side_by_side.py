@@ -22,6 +22,10 @@ from etl_assets.warehouse.embedded import EmbeddedCluster
 HERE = Path(__file__).resolve().parent
 CATALOG = load_catalog()
 SAME_TABLES = ["--layer=ods", *(f"--table={table.name}" for table in shared_tables(CATALOG))]
+SPAN_OF_STEPS = """
+    select extract(epoch from max(ended_at) - min(started_at)) from etl_admin.table_run
+    group by run_id order by max(ended_at) desc limit 1
+"""
 # Our seconds and the other side's, for each round.
 Times = dict[str, list[tuple[float, float]]]
 
@@ -51,15 +55,15 @@ class Contest:
         with self._empty_databases():
             for first, last in (self._history, (self._new_day, self._new_day)):
                 self._close(last)
-                self._ours(sys.executable, HERE / "own_ods.py", first, last)
+                self._our_ods(first, last)
 
     def records_into_ods(self) -> None:
         with self._empty_databases():
             self._close(self._history[1])
             for work in ("Records into ODS", "Records into ODS, unchanged"):
-                ours = self._ours(sys.executable, HERE / "own_ods.py", *self._history)[1]
+                ours = self._our_ods(*self._history)
                 theirs = self._peer("peer_extract.py", *self._history)[1]
-                self._note(work, float(ours), float(theirs))
+                self._note(work, ours, float(theirs))
 
     def api_to_dws(self) -> None:
         first, last = self._history
@@ -76,11 +80,16 @@ class Contest:
             self._require_same_figures()
             bookkeeping = float(self._peer("peer_run.py", first, last, "--idle")[1])
         self._note("The whole history", ours, theirs)
-        self._note(
-            "The whole history, net of bookkeeping", ours - bookkeeping, theirs - bookkeeping
-        )
+        # Our own bookkeeping is a few seconds, spread over processes, and is left in.
+        self._note("The same, less the peer's bookkeeping", ours, theirs - bookkeeping)
         self._note("One new day", our_day, their_day)
         self._note("Our full check, against our whole load", check, ours + rest)
+
+    def _our_ods(self, first: date, last: date) -> float:
+        """From the first step to the last, as dlt is timed without its start."""
+        self._ours(ETL, "run", "--layer", "ods", "--start", first, "--end", last)
+        with connect(self._dsn("ours")) as connection:
+            return float(scalar(connection, SPAN_OF_STEPS))
 
     def _close(self, day: date) -> None:
         self._watch.simulator.stand_still(datetime.combine(day + timedelta(1), time(8)))

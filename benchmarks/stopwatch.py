@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl_assets.days import BusinessCalendar, DayRange
+from etl_assets.project import Project
+from etl_assets.settings import Settings
 from etl_assets.simulator import Simulator
 from etl_assets.warehouse.embedded import EmbeddedCluster
 
@@ -61,6 +63,11 @@ class Stopwatch:
             "HISTORY_START": str(days.first),
             "DISABLED_TABLES": "settlement_ticket_details",
         }
+
+    def project(self) -> Project:
+        """For what is timed in this process."""
+        given = {name.lower(): value for name, value in self.environment.items() if value}
+        return Project.load(Settings.model_validate(given))
 
     def run(self, command: Sequence[object], **settings: str) -> Cost:
         self.simulator.requests.clear()

@@ -1,4 +1,4 @@
-"""Times one process against Celery workers on this machine, as docs/workers.md describes."""
+"""Times a run's own processes against Celery workers on this machine."""
 
 import argparse
 import shutil
@@ -37,7 +37,7 @@ def start_workers(stack: ExitStack, watch: Stopwatch, count: int) -> None:
 
 
 def time_with(workers: int, days: int) -> None:
-    print(f"{workers} workers (memory is the command's alone)" if workers else "One process")
+    print(f"{workers} workers (memory is the command's alone)" if workers else "No workers")
     with simulated_warehouse(days) as watch, ExitStack() as stack:
         watch.environment = {**watch.environment, "CELERY_BROKER_URL": ""}
         watch.run([ETL, "seed", "--example"])

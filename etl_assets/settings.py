@@ -16,6 +16,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
 from etl_assets.errors import UsageError
 
+# Each takes about 300 MB, and a fifth would mostly wait for the same chain of tables.
+PROCESSES = min(os.cpu_count() or 1, 4)
 # Both are set by the `etl` command, so that the processes it starts read the same settings.
 ENV_NAME_VARIABLE = "ETL_ENV"
 ENV_FILE_VARIABLE = "ETL_ENV_FILE"
@@ -51,8 +53,7 @@ class Settings(_Home):
     # These hold the channels' own tokens.
     alert_urls: SecretStr | None = None
     celery_broker_url: SecretStr | None = None
-    # Each takes about 300 MB, and more than four would mostly wait for the same chain of tables.
-    etl_processes: int = Field(default=min(os.cpu_count() or 1, 4), ge=1, le=32)
+    etl_processes: int = Field(default=PROCESSES, ge=1, le=32)
     etl_env: str | None = Field(default=None, pattern=r"^\w[\w.-]*$")
 
     @field_validator("pg_dsn")

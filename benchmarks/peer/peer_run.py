@@ -46,7 +46,7 @@ def models(context: dg.AssetExecutionContext) -> Iterator[Any]:
     specs=[dg.AssetSpec(["idle", *key.path]) for key in raw.keys | models.keys], **one_run
 )
 def idle(context: dg.AssetExecutionContext) -> Iterator[Any]:
-    """As many assets, doing nothing. What that takes is Dagster's bookkeeping, which both pay."""
+    """As many assets, doing nothing. What that takes is Dagster's bookkeeping."""
     began = time.monotonic()
     yield from (dg.MaterializeResult(asset_key=key) for key in context.selected_asset_keys)
     print(time.monotonic() - began)

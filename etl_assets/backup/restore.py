@@ -12,6 +12,7 @@ from etl_assets.warehouse.connection import (
     SCHEMA_LOCK,
     Connection,
     advisory_lock,
+    analyze,
     connect,
     scalar,
     warehouse_dsn,
@@ -62,7 +63,7 @@ def restore_backup(backup: Backup, settings: Settings, *, overwrite: bool = Fals
                     "them with the workbook that you paid from."
                 )
             notes += filter(None, [admit_reader(connection)])
-            connection.execute(f"analyze {', '.join(stored_tables(connection))}")
+            analyze(connection, stored_tables(connection))
     return notes + [f"Warning: {warning}" for warning in warnings + clashes]
 
 

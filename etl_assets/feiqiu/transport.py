@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import msgspec
 import requests
@@ -12,7 +13,9 @@ class Transport:
     def __init__(self, base: str, token: str, connections: int) -> None:
         self._adapter = HTTPAdapter(pool_maxsize=connections)
         # Proxies and certificates, looked up once.
-        self._options = requests.Session().merge_environment_settings(base, {}, True, None, None)
+        self._options: Any = requests.Session().merge_environment_settings(
+            base, {}, True, None, None
+        )
         headers = {
             **requests.utils.default_headers(),
             "Authorization": f"Bearer {token}",

@@ -45,9 +45,10 @@ def show_restored_days(project: Project) -> None:
     @dg.op(required_resource_keys={"warehouse"}, out=dg.Out(dg.Nothing))
     def show_loaded_days(context: dg.OpExecutionContext) -> None:
         context.instance.wipe_assets([asset_key(table) for table in tables])
+        connection = context.resources.warehouse
         for table in tables:
-            days = loaded_days(context.resources.warehouse, project, table)
-            report_materialised(context, asset_key(table), days)
+            days = loaded_days(connection, project, table)
+            report_materialised(connection, context, asset_key(table), days)
 
     @dg.job(name=RESTORE_JOB, resource_defs={"warehouse": build_resources(project)["warehouse"]})
     def job() -> None:

@@ -213,7 +213,7 @@ def _insert_days(
         return
     happened = dg.AssetMaterialization(key, None, {PARTITION_ROWS: -1} if rows else {}, "<day>")
     kind, at = dg.DagsterEventType.ASSET_MATERIALIZATION.value, datetime.now(UTC)
-    entry = dg.EventLogEntry(
+    entry = dg.EventLogEntry(  # type: ignore[no-untyped-call]
         error_info=None,
         level=logging.DEBUG,
         user_message=f"Materialized value {' '.join(key.path)}.",

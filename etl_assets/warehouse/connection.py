@@ -107,5 +107,9 @@ def analyze_if_grown(connection: Connection, relation: str, rows_written: int) -
     """The next table reads this one at once, long before autovacuum would have looked at it."""
     known = scalar(connection, "select reltuples from pg_class where oid = $1::regclass", relation)
     if rows_written > max(known, 0) / 5:
-        # A fifth of the usual sample gives the same plans, and saves a first load four seconds.
-        connection.execute(f"set local default_statistics_target = 20; analyze {relation}")
+        analyze(connection, [relation])
+
+
+def analyze(connection: Connection, relations: Iterable[str]) -> None:
+    """A fifth of the usual sample is enough to plan by, and saves a first load four seconds."""
+    connection.execute(f"set local default_statistics_target = 20; analyze {', '.join(relations)}")

@@ -54,7 +54,7 @@ def pieces_of(connection: Connection, table: DerivedTable, days: list[DayRange])
     # DataFrames hold every hall. With ten halls, a tenth of the days takes the memory of one.
     halls = scalar(connection, "select count(distinct site_id) from billiards_ods.loaded_days")
     loaded = ledger.loaded_span(connection) or NO_DAYS
-    pieces = []
+    pieces: list[DayRange] = []
     for part in parts:
         inside = list(part & loaded)
         step = max(math.ceil(len(inside) / max(halls, 1)), 1)

@@ -33,7 +33,7 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
         rig.value("select table_name from etl_admin.table_run order by started_at desc") == TICKETS
     )
 
-    # One planned event per asset, and each asset's days inserted by one transaction.
+    # One planned event per asset, and each asset's days but the last inserted by one statement.
     events = {
         row["kind"]: (row["events"], row["transactions"])
         for row in rig.rows(
@@ -42,7 +42,7 @@ def test_one_run_loads_everything_with_little_bookkeeping_and_tickets_last(rig):
         )
     }
     assert events["ASSET_MATERIALIZATION_PLANNED"][0] == len(tallies)
-    assert events["ASSET_MATERIALIZATION"] == (len(tallies) * len(DAYS), len(tallies))
+    assert events["ASSET_MATERIALIZATION"] == (len(tallies) * len(DAYS), 2 * len(tallies))
     declared = sum(len(table.checks) for table in rig.catalog.of(DerivedTable).values())
     assert events["ASSET_CHECK_EVALUATION"][0] == declared
     assert "ASSET_CHECK_EVALUATION_PLANNED" not in events

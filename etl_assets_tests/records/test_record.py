@@ -1,3 +1,4 @@
+import hashlib
 import json
 from datetime import date, datetime
 from decimal import Decimal
@@ -9,7 +10,7 @@ from msgspec import Raw
 
 from etl_assets.days import BusinessCalendar
 from etl_assets.records.exact_json import as_sent, disguise_half_pairs
-from etl_assets.records.record import RecordParser
+from etl_assets.records.record import PROBLEM_AT, RecordParser
 from etl_assets_tests.rig import CATALOG, DAYS
 
 PAYMENT = {"id": "9007199254740993", "pay_amount": "48.1", "pay_time": '"2026-03-01 08:00:00"'}
@@ -117,7 +118,52 @@ JSON = st.recursive(
 @given(JSON | st.dictionaries(st.sampled_from(["id", "nickname", "create_time", "status"]), JSON))
 def test_any_json_is_a_record_whose_payload_is_kept_as_sent(value):
     text = json.dumps(value)
-    assert as_sent(Raw(disguise_half_pairs(text.encode()))) == text
+    assert as_sent(Raw(disguise_half_pairs(text.encode()))) == text.encode()
     row = parse(text, "member_profiles")
     assert row["record_key"]
     assert "\x00" not in (row["nickname"] or "")
+
+
+KEYS = ["id", "ID", "payTime", "paytime", "siteId", "siteProfile", "settleList", "payAmount"]
+VALUES = st.recursive(
+    st.sampled_from(
+        [None, True, 0, 7, -3, 48.0, 48.5, 1e15, "", "7", "2026-03-01 09:00:00", "é\n"]
+    ),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("bai"), inner),
+    max_leaves=3,
+)
+OBJECTS = st.dictionaries(st.sampled_from([*KEYS, "", 'a"b', "absent", "at0", "名"]), VALUES)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(OBJECTS, OBJECTS, st.booleans(), VALUES, st.integers(0, 20))
+def test_a_record_reads_the_same_whatever_came_before_it(own, outer, is_wrapped, value, at):
+    """After two records of one shape, the next is tried as a struct of their keys."""
+
+    def payload(fields):
+        return Raw(json.dumps(outer | {"settleList": fields} if is_wrapped else fields).encode())
+
+    def read(*payloads):
+        parser = RecordParser(CATALOG["settlement_records"], BusinessCalendar(8))
+        records = parser.parse(payloads, 7, DAYS)
+        return parser.rows(records)[-1], records[-1].contents.site_profile
+
+    key = [*own, *KEYS][at % (len(own) + len(KEYS))]
+    fewer = {name: item for name, item in own.items() if name != key}
+    for fields in (own, own | {key: value}, fewer, dict(reversed(own.items()))):
+        assert read(payload(own), payload(own), payload(fields)) == read(payload(fields))
+
+
+def test_the_hash_is_of_the_text_with_sorted_keys_and_plain_numbers():
+    text = '{"pay_amount":48.10,"id":5,"siteProfile":{"id":1},"a":{"z":1.0,"b":[2.50]}}'
+    canonical = b'{"a":{"b":[2.5],"z":1},"id":5,"pay_amount":48.1}'
+    assert parse(text)["content_hash"] == hashlib.sha256(canonical).hexdigest()
+
+
+def test_one_unreadable_value_sets_aside_only_its_own_record():
+    parser = RecordParser(CATALOG["payment_transactions"], BusinessCalendar(8))
+    amounts = ["1.5", "1000000000000", "2", "-1000000000000", "true"]
+    payloads = [Raw(payment(id=str(at), pay_amount=it).encode()) for at, it in enumerate(amounts)]
+    for count in (4, 5):
+        problems = parser.columns(parser.parse(payloads[:count], 7, DAYS))[PROBLEM_AT]
+        assert [bool(problem) for problem in problems] == [False, True, False, True, True][:count]

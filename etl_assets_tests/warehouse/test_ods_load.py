@@ -3,6 +3,7 @@
 import json
 from datetime import date, datetime
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
@@ -274,3 +275,27 @@ def test_a_hall_added_later_is_loaded_alone_and_leaving_one_out_deletes_nothing(
     assert [tuple(row.values()) for row in loaded] == [(first, DAYS.first, 6), (second, DAY, 2)]
     assert len(rig.live_keys(MEMBERS)) == len(keys(rig, MEMBERS))
     rig.assert_equals_a_rebuild()
+
+
+def test_the_stock_report_is_stored_by_month_but_an_empty_day_stays_apart(rig):
+    name, query = "goods_stock_summary", "select count(distinct xmin::text) from billiards_ods.{}"
+    rig.load(name)
+    assert rig.value(query.format(name)) == 2
+
+    # Goods that ODS alone holds, on two days running, and one day's reply empty throughout.
+    rig.connection.execute(
+        f"update billiards_ods.{name} set record_key = record_key || '0' where version_id in ("
+        f"select min(version_id) from billiards_ods.{name} where biz_date < $1 group by biz_date)",
+        [date(2026, 2, 28)],
+    )
+    api = rig.sim._api
+    serve, empty = api._serve, api._success('{"total":0,"list":[]}')
+
+    def serve_all_but_one_day(entity, body):
+        return empty if body["startTime"].startswith(str(DAY)) else serve(entity, body)
+
+    with mock.patch.object(api, "_serve", serve_all_but_one_day):
+        tally = rig.load(name)[name]
+
+    assert (tally.added, tally.deleted) == (2, 2)
+    assert verdicts(rig) == [(DAY, "unverified")]

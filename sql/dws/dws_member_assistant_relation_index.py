@@ -45,7 +45,7 @@ service as (
     inner join billiards_dwd.dwd_assistant_service_log using (site_id)
     where
         state = 'LIVE' and member_id is not null
-        and biz_date <= stat_date and stat_date - biz_date < lookback_days
+        and biz_date <= stat_date and biz_date > stat_date - ceil(lookback_days)::integer
 ),
 
 marked as (
