@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 
 
 class FeiqiuClient:
-    """One per run. `exclusive` is held around each burst of requests, to share out the limit."""
+    """One per run. `exclusive` is held around each burst of requests, to share out a limit."""
 
     def __init__(
         self,

@@ -39,7 +39,9 @@ pages = st.lists(st.tuples(st.sampled_from(PAGES), st.lists(bills, max_size=3)),
 
 
 def unwrap(text, table=BILLS, encoding="utf-8"):
-    return [as_sent(Raw(found)) for found in payloads_in(text.encode(encoding), CATALOG[table])]
+    return [
+        as_sent(Raw(found)).decode() for found in payloads_in(text.encode(encoding), CATALOG[table])
+    ]
 
 
 @SEEDED

@@ -258,7 +258,10 @@ def test_it_waits_its_turn_at_the_api(rig):
     waiting = "select count(*) from pg_locks where locktype = 'advisory' and not granted"
     with advisory_lock(rig.connection, API_LOCK):
         process = subprocess.Popen(
-            [ETL, "doctor"], env=rig.environment(), cwd=rig.home, stdout=subprocess.DEVNULL
+            [ETL, "doctor"],
+            env=rig.environment(API_RATE_LIMIT="1000"),
+            cwd=rig.home,
+            stdout=subprocess.DEVNULL,
         )
         while process.poll() is None and not rig.value(waiting):
             rig.value("select pg_sleep(0.05)")

@@ -45,7 +45,9 @@ service as (
     inner join billiards_dwd.dwd_assistant_service_log using (site_id)
     where
         state = 'LIVE' and member_id is not null
-        and biz_date <= stat_date and biz_date > stat_date - ceil(lookback_days)::integer
+        and biz_date <= stat_date
+        -- Written so that the index applies. A lookback out of bounds is refused later, by name.
+        and biz_date > stat_date - least(greatest(lookback_days, 0), 99999)::integer
 ),
 
 marked as (
