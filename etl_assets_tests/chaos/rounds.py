@@ -72,7 +72,9 @@ def _strikes(round_, outcome):
         home = cluster.folder / "home"
         home.mkdir()
         rig = Rig(simulator, cluster.dsn, None, home, {"history_start": FIRST_DAY})
-        rig.variables["api_page_size"] = 20
+        # With any rate limit, runs take turns at the API. Sharing a run takes seconds to start.
+        processes = 2 if round_.seed % 3 == 1 else 1
+        rig.variables |= {"api_page_size": 20, "api_rate_limit": 1000, "etl_processes": processes}
         reconnect(rig)
         rig.init()
         rig.seed_example()
