@@ -1,6 +1,7 @@
 """The server that forks a large run's processes. Importing this does not import Dagster."""
 
 import multiprocessing
+import os
 from multiprocessing import forkserver
 from multiprocessing.context import ForkServerContext
 
@@ -9,6 +10,7 @@ from etl_assets.settings import Settings
 # A smaller run is over in about the time that the processes take to start.
 FEWEST_HALL_DAYS = 7
 FEWEST_STEPS = 4
+SAFE_PATH = "PYTHONSAFEPATH"
 PRELOADED = [
     "etl_assets.collector",
     "etl_assets.orchestration.step_process",
@@ -28,7 +30,13 @@ def start_process_server() -> ForkServerContext:
     """A plain fork would not be safe, since a run's process has threads and connections."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(PRELOADED)
-    forkserver.ensure_running()
+    # It is started as `python -c`, which would import any random.py in the working folder.
+    before = os.environ.get(SAFE_PATH, "")
+    os.environ[SAFE_PATH] = "1"
+    try:
+        forkserver.ensure_running()
+    finally:
+        os.environ[SAFE_PATH] = before
     return context
 
 

@@ -66,6 +66,7 @@ def stuck_on_payments(rig):
 def test_two_processes_load_what_one_would_and_a_rebuild_is_shared_too(rig):
     rig.seed_example()
     rig.sim.behaviour.paths = {"goods_stock_movements": "/Moved/Elsewhere"}
+    (rig.home / "random.py").write_text("raise SystemExit('imported from the working folder')")
 
     result = rig.etl("run", *RANGE)
 
