@@ -1,6 +1,8 @@
 """Sends ODS rows by binary COPY, which takes Postgres a quarter less time than text."""
 
 from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -20,12 +22,24 @@ class _Amount(NumericBinaryDumper):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.dump = lru_cache(None)(super().dump)  # type: ignore[method-assign]
+        encode = super().dump
+        self._encoded = lru_cache(None)(lambda text: encode(Decimal(text)))
+
+    def dump(self, obj: Any) -> Any:
+        # By its text, since 48.1 equals 48.10 but is not stored alike.
+        return self._encoded(str(obj))
 
 
 class _Payload(Dumper):
     format, oid = Format.BINARY, types["json"].oid
     dump = bytes  # type: ignore[assignment]
+
+
+def _in_utc(time: datetime) -> datetime:
+    """Postgres reads an hour that summer time skipped or repeated as standard time."""
+    offset = SHANGHAI.utcoffset(time.replace(fold=1) if SHANGHAI.dst(time) else time)
+    assert offset
+    return time - offset
 
 
 def copy_versions(
@@ -43,6 +57,6 @@ def copy_versions(
         copy.set_types([(sent_as | hall_times)[name] for name in names])
         for columns in batches:
             for at in map(names.index, hall_times):
-                columns[at] = [time and time - SHANGHAI.utcoffset(time) for time in columns[at]]
+                columns[at] = [time and _in_utc(time) for time in columns[at]]
             for row in zip(*columns, strict=True):
                 copy.write_row(row)
