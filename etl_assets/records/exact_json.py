@@ -10,12 +10,17 @@ from typing import Any
 import msgspec
 
 _UNROUNDED = Context(prec=1000)
+# Postgres takes 131,072 digits before the point and 16,383 after it.
+_STORABLE_MAGNITUDES = range(_UNROUNDED.prec - 16_384, 131_072)
 
 
 @lru_cache(maxsize=1 << 16)
-def _normal_number(literal: str) -> int | Decimal:
+def _normal_number(literal: str) -> int | Decimal | str:
     """48, 48.0 and 48.00 are the same amount, so they must not make different versions."""
     number = Decimal(literal).normalize(_UNROUNDED)
+    # As text it sets its record aside, where as a number it would fail the whole load.
+    if number.adjusted() not in _STORABLE_MAGNITUDES:
+        return str(number)
     return int(number) if number == number.to_integral() and number.adjusted() < 30 else number
 
 

@@ -1,11 +1,14 @@
 import socket
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
+from threading import Thread
 
 import pytest
 
 from etl_assets.errors import EtlError
 from etl_assets.feiqiu.client import ATTEMPTS, CONCURRENCY
 from etl_assets.feiqiu.envelope import open_page, open_reply
+from etl_assets.feiqiu.transport import Transport
 from etl_assets_tests.rig import DAYS, one_day
 
 PAYMENTS = "payment_transactions"
@@ -116,3 +119,24 @@ def test_a_server_that_ignores_windows_is_read_once(rig):
 def test_an_odd_reply_is_an_error(body, message):
     with pytest.raises(EtlError, match=message):
         open_page(open_reply(body).listed, "list")
+
+
+def test_a_cookie_is_sent_back():
+    carried = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            carried.append(self.headers["Cookie"])
+            self.send_response(200)
+            self.send_header("Set-Cookie", f"server={len(carried)}; Path=/")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        transport = Transport(f"http://127.0.0.1:{server.server_port}", "token", 1)
+        for endpoint in ("/a", "/b/c", "/a"):
+            transport.post(endpoint, {}, 5)
+        server.shutdown()
+
+    assert carried == [None, "server=1", "server=2"]

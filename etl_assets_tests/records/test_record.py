@@ -167,3 +167,8 @@ def test_one_unreadable_value_sets_aside_only_its_own_record():
     for count in (4, 5):
         problems = parser.columns(parser.parse(payloads[:count], 7, DAYS))[PROBLEM_AT]
         assert [bool(problem) for problem in problems] == [False, True, False, True, True][:count]
+
+
+def test_a_number_that_postgres_cannot_hold_is_unreadable():
+    assert parse(payment(pay_amount="1e-20000"))["problem"] == "pay_amount is not a number"
+    assert parse(payment(pay_amount="0e-20000"))["pay_amount"] == 0
