@@ -74,6 +74,7 @@ def time_other_commands(watch: Stopwatch, connection: Connection) -> None:
         "runs",
         "rejects",
         "doctor",
+        "check",
         f"check --start {watch.days.last - timedelta(6)}",
         f"import expenses expenses.csv --store-id {hall}",
         f"report --month {month}",

@@ -72,8 +72,7 @@ class Contest:
             ours = self._ours(ETL, "run", "--start", first, "--end", last, *SAME_TABLES)[0]
             theirs = self._peer("peer_run.py", first, last)[0]
             self._require_same_figures()
-            rest = self._ours(ETL, "run", "--layer", "dwd", "--layer", "dws", "--end", last)[0]
-            check = self._ours(ETL, "check", "--start", first, "--end", last)[0]
+            self._ours(ETL, "run", "--layer", "dwd", "--layer", "dws", "--end", last)
             self._close(self._new_day)
             our_day = self._ours(ETL, "run", "--end", self._new_day)[0]
             their_day = self._peer("peer_run.py", self._new_day, self._new_day)[0]
@@ -83,7 +82,6 @@ class Contest:
         # Our own bookkeeping is a few seconds, spread over processes, and is left in.
         self._note("The same, less the peer's bookkeeping", ours, theirs - bookkeeping)
         self._note("One new day", our_day, their_day)
-        self._note("Our full check, against our whole load", check, ours + rest)
 
     def _our_ods(self, first: date, last: date) -> float:
         """From the first step to the last, as dlt is timed without its start."""

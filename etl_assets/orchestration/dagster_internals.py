@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -41,6 +41,13 @@ INSERT_DAYS = """
     select $1, $2, $3, $4, $5,
         replace(replace($6, '<day>', day::text), '"value": -1', '"value": ' || row_count), day
     from unnest($7::date[], $8::bigint[]) as days (day, row_count)
+"""
+PLAN_CHECK = """
+    insert into asset_check_executions (
+        execution_status, asset_key, check_name, run_id,
+        evaluation_event, evaluation_event_timestamp, evaluation_event_storage_id, partition
+    )
+    select 'PLANNED', %s, %s, %s, %s, %s, %s, unnest(%s::text[])
 """
 UNRECORDED_ENDS = """
     select run_id from dagster.runs as theirs left join etl_admin.run as ours using (run_id)
@@ -117,6 +124,17 @@ def quicken(instance: dg.DagsterInstance) -> None:
     if "has_table" not in vars(log):
         instance.optimize_for_webserver(statement_timeout=0, pool_recycle=300, max_overflow=8)
         log.has_table, log.has_asset_key_col = cache(log.has_table), cache(log.has_asset_key_col)
+        log._store_asset_check_evaluation_planned = partial(_plan_check, log)
+
+
+def _plan_check(log: Any, event: Any, event_id: int | None) -> None:
+    """The rows of Dagster's own method, which serialises the event again for each day."""
+    planned = event.dagster_event.event_specific_data
+    days = planned.partitions_subset.get_partition_keys() if planned.partitions_subset else [None]
+    same = (planned.asset_key.to_string(), planned.check_name, event.run_id)
+    logged = (dg.serialize_value(event), log._event_insert_timestamp(event), event_id)
+    with log.index_connection() as connection:
+        connection.exec_driver_sql(PLAN_CHECK, (*same, *logged, list(days)))
 
 
 def storage_errors() -> tuple[type[Exception], ...]:

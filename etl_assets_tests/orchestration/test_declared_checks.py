@@ -1,6 +1,7 @@
 """A header's checks as Dagster sees them."""
 
 import os
+from functools import partial
 from unittest import mock
 
 import dagster as dg
@@ -11,6 +12,7 @@ from etl_assets.orchestration.dagster_internals import range_tags
 from etl_assets.orchestration.instance import open_instance
 from etl_assets.orchestration.jobs import check_job
 from etl_assets.project import Project
+from etl_assets_tests.operations.launching import launching
 from etl_assets_tests.rig import DAYS
 
 SALES, BILLS = dg.AssetKey(["dws", "dws_order_summary"]), "settlement_records"
@@ -56,3 +58,25 @@ def test_each_check_has_its_own_result_and_no_step_of_its_own(rig, launched):
     assert str(rig.bill) in keys
     assert warning.metadata["bad rows"].value == len(keys)
     assert "2026-03-02" in warning.metadata["warning days"].value
+
+
+def test_a_checks_days_are_planned_as_dagster_itself_would(rig):
+    rows = """
+        select to_jsonb(it) - 'id' - 'create_timestamp' as row
+        from dagster.asset_check_executions as it order by partition
+    """
+    with launching(rig) as (launcher, instance):
+        launcher.check(["dwd_refund"], DAYS)
+        [planned] = instance.get_records_for_run(
+            instance.get_run_ids(limit=1)[0],
+            of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED,
+        ).records
+        log, stored = instance.event_log_storage, []
+        theirs = partial(type(log)._store_asset_check_evaluation_planned, log)
+        for store in (log._store_asset_check_evaluation_planned, theirs):
+            rig.connection.execute("delete from dagster.asset_check_executions")
+            store(planned.event_log_entry, planned.storage_id)
+            stored.append(rig.rows(rows))
+
+    assert len(stored[0]) == len(DAYS)
+    assert stored[0] == stored[1]
