@@ -45,9 +45,11 @@ service as (
     inner join billiards_dwd.dwd_assistant_service_log using (site_id)
     where
         state = 'LIVE' and member_id is not null
-        and biz_date <= stat_date
-        -- Written so that the index applies. A lookback out of bounds is refused later, by name.
-        and biz_date > stat_date - least(greatest(lookback_days, 0), 99999)::integer
+        and biz_date <= stat_date and stat_date - biz_date < lookback_days
+        -- Only so that the index applies. A lookback out of bounds is refused later, by name.
+        and biz_date between (
+            select :first_day - least(greatest(max(lookback_days), 0), 99999)::integer from hall_day
+        ) and :last_day
 ),
 
 marked as (
