@@ -21,6 +21,7 @@ from etl_assets.warehouse.embedded import EmbeddedCluster
 
 BILLS = "settlement_records"
 PORT = 3917
+DAYS_SHOWN = 90
 DEFINITIONS = "from etl_assets.definitions import defs; defs.get_repository_def()"
 # Each page, and a text that it shows once it is ready.
 PAGES = {
@@ -112,6 +113,8 @@ def time_backfill(watch: Stopwatch, page: Page) -> None:
     page.goto(f"http://127.0.0.1:{PORT}/assets/ods/{BILLS}?view=lineage&lineageScope=downstream")
     page.get_by_role("button", name="Materialize all").first.click()
     dialog = page.get_by_role("dialog").last
+    if len(watch.days) > DAYS_SHOWN:
+        dialog.get_by_text("Show all partitions").click()
     dialog.get_by_role("button", name="Custom").click()
     dialog.get_by_role("textbox").first.fill(f"[{watch.days.first}...{watch.days.last}]")
     dialog.get_by_role("textbox").first.press("Enter")
