@@ -16,7 +16,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from etl_assets.days import ALL_DAYS, BusinessCalendar, DayRange
 from etl_assets.errors import UsageError
 
-# Each takes about 300 MB, and a fifth would mostly wait for the same chain of tables.
+# Each takes 200 to 400 MB, and a fifth would mostly wait for the same chain of tables.
 PROCESSES = min(os.cpu_count() or 1, 4)
 # Both are set by the `etl` command, so that the processes it starts read the same settings.
 ENV_NAME_VARIABLE = "ETL_ENV"

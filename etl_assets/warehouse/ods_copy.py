@@ -9,30 +9,39 @@ from typing import Any
 from psycopg.adapt import Dumper
 from psycopg.postgres import types
 from psycopg.pq import Format
-from psycopg.types.json import set_json_dumps
 from psycopg.types.numeric import NumericBinaryDumper
 
 from etl_assets.days import SHANGHAI
 from etl_assets.tables.spec import ODS_VERSION_COLUMNS, OdsTable
 from etl_assets.warehouse.connection import Connection, quoted
 
+JSONB_VERSION = b"\x01"
 
-class _Amount(NumericBinaryDumper):
+
+@lru_cache(1 << 14)
+def _encoded_amount(text: str) -> Any:
     """A `Decimal` takes longer to encode than the rest of its row, and amounts repeat."""
+    return NumericBinaryDumper(Decimal).dump(Decimal(text))
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        encode = super().dump
-        self._encoded = lru_cache(None)(lambda text: encode(Decimal(text)))
 
-    def dump(self, obj: Any) -> Any:
+class _Amount(Dumper):
+    format, oid = Format.BINARY, types["numeric"].oid
+
+    def dump(self, obj: int | Decimal) -> Any:
         # By its text, since 48.1 equals 48.10 but is not stored alike.
-        return self._encoded(str(obj))
+        return _encoded_amount(str(obj))
 
 
 class _Payload(Dumper):
     format, oid = Format.BINARY, types["json"].oid
     dump = bytes  # type: ignore[assignment]
+
+
+class _JsonField(Dumper):
+    format, oid = Format.BINARY, types["jsonb"].oid
+
+    def dump(self, obj: str) -> bytes:
+        return JSONB_VERSION + obj.encode()
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -50,8 +59,7 @@ def copy_versions(
     # On the wire, a `timestamptz` is a `timestamp` in UTC.
     hall_times = {field.name: "timestamp" for field in table.fields if field.kind == "time"}
     cursor = connection.cursor()
-    set_json_dumps(str, cursor)
-    for dumper in (_Amount, _Payload):
+    for dumper in (_Amount, _Payload, _JsonField):
         cursor.adapters.register_dumper(None, dumper)
     with cursor.copy(f"copy {table.relation} ({quoted(names)}) from stdin (format binary)") as copy:
         copy.set_types([(sent_as | hall_times)[name] for name in names])

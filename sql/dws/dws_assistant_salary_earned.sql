@@ -84,7 +84,8 @@ tiered as (
 ),
 
 -- A withheld payslip has no row here, which is what makes all of its pay NULL.
-earned as (
+-- Unless it is materialised, the planner may work all of it out again for each payslip.
+earned as materialized (
     select
         slip.site_id,
         slip.assistant_id,
