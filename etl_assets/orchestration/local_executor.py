@@ -62,6 +62,7 @@ class LocalExecutor(internals.ExecutorWithoutRetries):
         sizes = sorted(
             (sum(len(part & loaded) for part in parts) for parts in planned), reverse=True
         )
+        # The first `rank` tables each owe at least `size` days.
         return any(is_worth_sharing(settings, rank, size) for rank, size in enumerate(sizes, 1))
 
 
