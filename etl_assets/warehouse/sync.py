@@ -95,7 +95,7 @@ def _fill_if_empty(
     has_rows = scalar(connection, f"select true from {table.relation} limit 1")
     if has_rows or holds.inherited_holds(connection, table, days):
         return None
-    with suppress(psycopg.IntegrityError), connection.transaction():
+    with suppress(psycopg.IntegrityError, psycopg.Rollback), connection.transaction():
         written = insert_wanted_rows(connection, table, days, calendar)
         found = declared_checks.bad_rows(connection, table, table.checks, days, calendar)
         if holds.own_holds(table, found):
@@ -116,7 +116,8 @@ def _amend(
         stage_difference(connection, table, days, calendar)
     inherited = holds.inherited_holds(connection, table, days)
     leave_out(connection, table, inherited)
-    with connection.transaction():
+    # If the connection is lost, the `Rollback` escapes. The next statement gives the real cause.
+    with suppress(psycopg.Rollback), connection.transaction():
         written = apply_difference(connection, table)
         found = declared_checks.bad_rows(connection, table, table.checks, days, calendar)
         found = [r for r in found if not holds.is_frozen(inherited, r.site_id, r.day)]

@@ -87,7 +87,7 @@ def test_field_names_match_in_any_case():
         ({"pay_amount": '"abc"'}, "pay_amount is not a number"),
         ({"pay_amount": '"NaN"'}, "pay_amount is not a number"),
         ({"pay_amount": "true"}, "pay_amount is not a number"),
-        ({"pay_amount": "1e999999"}, "pay_amount is too large"),
+        ({"pay_amount": "1e99999"}, "pay_amount is too large"),
         ({"pay_amount": '""'}, "pay_amount is missing"),
         ({"pay_amount": "null"}, "pay_amount is missing"),
         ({"pay_amount": None}, "pay_amount is missing"),
@@ -171,4 +171,5 @@ def test_one_unreadable_value_sets_aside_only_its_own_record():
 
 def test_a_number_that_postgres_cannot_hold_is_unreadable():
     assert parse(payment(pay_amount="1e-20000"))["problem"] == "pay_amount is not a number"
+    assert parse(payment(pay_amount="1e999999"))["problem"] == "pay_amount is not a number"
     assert parse(payment(pay_amount="0e-20000"))["pay_amount"] == 0
