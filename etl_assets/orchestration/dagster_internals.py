@@ -332,6 +332,10 @@ class ExecutorWithoutRetries(dg.Executor):
         return RetryMode.DISABLED
 
 
+def goes_last(step: Any) -> bool:
+    return int(step.tags.get("dagster/priority", 0)) < 0
+
+
 def active_execution(plan: Any) -> Any:
     """What knows, from the events so far, which of a plan's steps may begin."""
     return plan.start(RetryMode.DISABLED)

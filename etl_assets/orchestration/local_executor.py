@@ -118,9 +118,13 @@ class _Team:
             # long chain of steps that is begun late ends up being run alone.
             is_reading = any(map(_is_ods, self._under_way.values()))
             ready.sort(
-                key=lambda it: (not _goes_last(it), _is_ods(it) != is_reading, chain_after(it.key))
+                key=lambda it: (
+                    not internals.goes_last(it),
+                    _is_ods(it) != is_reading,
+                    chain_after(it.key),
+                )
             )
-            if not ready or (_goes_last(ready[-1]) and self._under_way):
+            if not ready or (internals.goes_last(ready[-1]) and self._under_way):
                 return
             step = self._under_way[pipe] = ready.pop()
             # A process that has died is noticed when it is listened to.
@@ -156,10 +160,6 @@ class _Team:
             pipe.close()
         for process in self._processes.values():
             process.join()
-
-
-def _goes_last(step: Any) -> bool:
-    return int(step.tags.get("dagster/priority", 0)) < 0
 
 
 def _is_ods(step: Any) -> bool:

@@ -72,7 +72,7 @@ class Crew:
     def submit(self, step: Any) -> "Assignment":
         settings = self._project.settings.model_dump(mode="json", include=broker.RUN_SETTINGS)
         order = broker.Order(self._run.run_id, step.key, settings)
-        goes_last = int(step.tags.get("dagster/priority", 0)) < 0
+        goes_last = internals.goes_last(step)
         self.under_way.append(Assignment(self, order, self._run.for_step(step), goes_last))
         return self.under_way[-1]
 

@@ -49,7 +49,7 @@ class Record(msgspec.Struct, gc=False):
 
 
 class RecordParser:
-    """It works on many records at once, a column at a time, which is three times as quick."""
+    """It works on many records at once, a column at a time, to save calls for each value."""
 
     def __init__(self, table: OdsTable, calendar: BusinessCalendar) -> None:
         self.table = table

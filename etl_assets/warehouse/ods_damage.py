@@ -16,7 +16,7 @@ from etl_assets.warehouse.connection import Connection
 
 # What `rows_from_payloads` needs of a stored version.
 OBSERVATION = "payload::text, asked_site_id, asked_first_day, asked_last_day"
-# psycopg is ten times as quick to send a long list as JSON than as an array.
+# A long list goes as JSON, which is encoded in one call, and an array item by item.
 AMONG = "= any(array(select json_array_elements_text($1)))"
 # To the forms in which the parser gives them.
 CASTS = {"timestamptz": "::timestamp", "jsonb": "::text"}
