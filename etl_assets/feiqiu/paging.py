@@ -1,8 +1,9 @@
 """Pages through one request until the records can be trusted to be all of them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Raw
@@ -56,29 +57,52 @@ class Pager:
 
     def _try(self) -> Listing:
         first = self._page(1, self.client.settings.api_page_size)
-        records = dict(first.records)
         if first.total is None:
             return self._without_total(first)
+        pages, moved = [first], False
         if 0 < first.size < first.total:
-            # The server may have clamped the limit, so its own page size is the one to go by.
-            size, last_number = first.size, math.ceil(first.total / first.size)
-            last = self._page(last_number, size)
-            moved = last.total != first.total
-            for page in self._pages(range(2, last_number), size):
-                records |= page.records
-                moved |= page.total != first.total
-            records |= last.records
             # One row removed and one added leave `total` as it was, yet a live row slips between
-            # two pages unseen. The first page or the last one then no longer holds the same keys.
-            ends = {1: first} | ({last_number: last} if last_number > 2 else {})
-            for before, after in zip(ends.values(), self._pages(ends, size), strict=True):
-                moved |= after.total != first.total or after.records.keys() != before.records.keys()
-            if moved:
-                return Listing(records, CHANGED)
+            # two pages unseen. Each of these ways of reading rules that out.
+            pages = self._overlapping_pages(first, first.total)
+            if not pages:
+                pages, moved = self._pages_between_ends(first, first.total)
+        records: dict[str, Record] = {}
+        for page in pages:
+            records |= page.records
+        if moved or any(page.total != first.total for page in pages):
+            return Listing(records, CHANGED)
         if len(records) != first.total:
             doubt = f"the API counts {first.total} records but sent {len(records)} distinct ones"
             return Listing(records, doubt)
         return Listing(records)
+
+    def _overlapping_pages(self, first: _Page, total: int) -> list[_Page]:
+        """Each page is one row shorter than the last, and so begins inside it.
+
+        Empty if that would take more requests than the other way, or if any two share no record.
+        """
+        # The server may have clamped the limit, so its own page size is the one to go by.
+        limits = {}
+        for number in range(2, min(math.ceil(total / first.size) + 1, first.size) + 1):
+            limits[number] = first.size - number + 1
+            if number * limits[number] >= total:
+                pages = [first, *self._pages(limits)]
+                is_chain = all(a.records.keys() & b.records.keys() for a, b in pairwise(pages))
+                return pages if is_chain else []
+        return []
+
+    def _pages_between_ends(self, first: _Page, total: int) -> tuple[list[_Page], bool]:
+        """The first and last pages are read before the rest and after. Says whether they moved."""
+        size, last_number = first.size, math.ceil(total / first.size)
+        last = self._page(last_number, size)
+        middle = self._pages(dict.fromkeys(range(2, last_number), size))
+        ends = {1: first} | ({last_number: last} if last_number > 2 else {})
+        again = self._pages(dict.fromkeys(ends, size))
+        moved = any(
+            after.total != total or after.records.keys() != before.records.keys()
+            for before, after in zip(ends.values(), again, strict=True)
+        )
+        return [first, *middle, last], moved
 
     def _without_total(self, first: _Page) -> Listing:
         records, page, number = dict(first.records), first, 1
@@ -90,9 +114,9 @@ class Pager:
             records |= page.records
         return Listing(records, NO_TOTAL if self.table.has_total else None)
 
-    def _pages(self, numbers: Iterable[int], size: int) -> Iterator[_Page]:
+    def _pages(self, limits: Mapping[int, int]) -> list[_Page]:
         each = self.client.concurrently if self.concurrent else map
-        return each(lambda number: self._page(number, size), numbers)
+        return list(each(lambda number: self._page(number, limits[number]), limits))
 
     def _page(self, number: int, size: int) -> _Page:
         page = self.client.call(

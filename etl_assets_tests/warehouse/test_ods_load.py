@@ -79,10 +79,12 @@ def test_a_record_moved_to_the_next_day_is_followed_not_deleted(rig):
 @pytest.mark.parametrize("newest_first", [False, True])
 @pytest.mark.parametrize("already_loaded", [False, True])
 @pytest.mark.parametrize("after_page", [1, 2])
+# At the larger size the pages are few enough to be read overlapping.
+@pytest.mark.parametrize("page_size", [10, 20])
 def test_rows_that_shift_between_pages_are_not_lost(
-    make_rig, newest_first, already_loaded, after_page
+    make_rig, newest_first, already_loaded, after_page, page_size
 ):
-    rig = make_rig(api_page_size=10)
+    rig = make_rig(api_page_size=page_size)
     rig.sim.behaviour.newest_first = newest_first
     if already_loaded:
         rig.load(PAYMENTS)
@@ -90,7 +92,9 @@ def test_rows_that_shift_between_pages_are_not_lost(
     rig.sim.shift_between_pages(PAYMENTS, after_page=after_page)
     rig.load(PAYMENTS)
     assert keys(rig) != before
-    assert rig.live_keys(PAYMENTS) == set(map(str, keys(rig)))
+    # Overlapping pages may all have been served before the shift reached them.
+    moments = [keys(rig), before] if page_size == 20 else [keys(rig)]
+    assert rig.live_keys(PAYMENTS) in [set(map(str, moment)) for moment in moments]
     assert rig.problems() == []
 
 
