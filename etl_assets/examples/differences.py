@@ -47,6 +47,8 @@ def between_builds(
     hidden: Collection[str],
 ) -> list[str]:
     one, other = Counter(first), Counter(second)
+    if one.items() == other.items():
+        return []
     by_key: dict[str, list[TypedRow | None]] = defaultdict(lambda: [None, None])
     for side, rows in enumerate((one - other, other - one)):
         for row in rows:

@@ -1,7 +1,10 @@
 """Runs tables' examples, and the traps on the rows of each example and of the warehouse."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
+from queue import SimpleQueue
 
 from etl_assets.errors import EtlError, UsageError
 from etl_assets.examples.cells import typed_row
@@ -37,12 +40,27 @@ def run_tests(project: Project, names: Sequence[str] = ()) -> Iterator[TableResu
         for name in names or derived
     }
     dsn = warehouse_dsn(settings)
-    with open_sandbox(dsn, catalog, settings.calendar) as sandbox, connect(dsn) as warehouse:
+    threads = min(settings.etl_processes, len(examples))
+    idle: SimpleQueue[tuple[Sandbox, Connection]] = SimpleQueue()
+
+    def test(name: str) -> TableResult:
+        sandbox, warehouse = idle.get()
+        try:
+            personal = personal_columns(catalog, derived[name])
+            return _test(sandbox, warehouse, derived[name], examples[name], personal)
+        finally:
+            idle.put((sandbox, warehouse))
+
+    with ExitStack() as stack:
+        for _ in range(threads):
+            sandbox = stack.enter_context(open_sandbox(dsn, catalog, settings.calendar))
+            idle.put((sandbox, stack.enter_context(connect(dsn))))
         for name in examples:
             validate(sandbox.connection, derived[name], settings.calendar)
-        for name, own in examples.items():
-            personal = personal_columns(catalog, derived[name])
-            yield _test(sandbox, warehouse, derived[name], own, personal)
+        # Threads are enough, since Postgres does over half of the work.
+        pool = ThreadPoolExecutor(threads)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield from pool.map(test, examples)
 
 
 def _test(

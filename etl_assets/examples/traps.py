@@ -191,4 +191,7 @@ class Traps:
 
     def _on(self, rows: list[Row], days: list[DayRange]) -> list[Row]:
         ends = [(str(it.first), str(it.last)) for it in merged(days)]
-        return [row for row in rows if any(a <= self._day(row) <= b for a, b in ends)]
+        at = self._day_at
+        found = {row[at] for row in rows}
+        inside = {day for day in found if any(a <= (day or "") <= b for a, b in ends)}
+        return [row for row in rows if row[at] in inside]
