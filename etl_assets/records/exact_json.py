@@ -15,7 +15,7 @@ _STORABLE_MAGNITUDES = range(_UNROUNDED.prec - 16_384, 131_072)
 
 
 @lru_cache(maxsize=1 << 16)
-def _normal_number(literal: str) -> int | Decimal | str:
+def normal_number(literal: str) -> int | Decimal | str:
     """48, 48.0 and 48.00 are the same amount, so they must not make different versions."""
     number = Decimal(literal).normalize(_UNROUNDED)
     # As text it sets its record aside, where as a number it would fail the whole load.
@@ -25,7 +25,7 @@ def _normal_number(literal: str) -> int | Decimal | str:
 
 
 def decoder_of(shape: Any) -> Callable[[bytes | str | msgspec.Raw], Any]:
-    return msgspec.json.Decoder(shape, float_hook=_normal_number).decode
+    return msgspec.json.Decoder(shape, float_hook=normal_number).decode
 
 
 decode = decoder_of(Any)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from types import NoneType
+from typing import Any, NamedTuple, cast
 
 from etl_assets.days import SHANGHAI
 from etl_assets.records import exact_json
@@ -31,7 +32,7 @@ def _number(value: object) -> int | Decimal | None:
         if not value.strip():
             return None
         if _NUMERAL.fullmatch(value.strip()):
-            return Decimal(value)
+            return cast("int | Decimal", exact_json.normal_number(value.strip()))
     raise UnreadableError("is not a number")
 
 
@@ -97,8 +98,6 @@ READERS: dict[FieldType, Callable[[object], object]] = {
     "flag": read_flag,
     "json": read_json,
 }
-# Of these types, a reader checks only the range and returns the value itself.
-_READY: dict[FieldType, set[type]] = {"integer": {int}, "decimal": {int, Decimal}}
 
 
 class TypedColumn(NamedTuple):
@@ -108,11 +107,10 @@ class TypedColumn(NamedTuple):
 
 
 def read_column(kind: FieldType, values: Sequence[Any]) -> TypedColumn:
+    with suppress(TypeError, ValueError):
+        if (at_once := _read_at_once(kind, values)) is not None:
+            return TypedColumn(at_once, {})
     read = READERS[kind]
-    if values and kind in _READY and _READY[kind].issuperset(map(type, values)):
-        with suppress(UnreadableError):
-            read(min(values)), read(max(values))
-            return TypedColumn(list(values), {})
     typed, faults = TypedColumn([], {})
     for value in values:
         try:
@@ -121,3 +119,21 @@ def read_column(kind: FieldType, values: Sequence[Any]) -> TypedColumn:
             faults[len(typed)] = str(error)
             typed.append(None)
     return TypedColumn(typed, faults)
+
+
+def _read_at_once(kind: FieldType, values: Sequence[Any]) -> list[Any] | None:
+    """For a column with nothing odd in it, where the reader need not be called for each value."""
+    read, types = READERS[kind], set(map(type, values))
+    if kind == "integer" and types == {int}:
+        read(min(values)), read(max(values))
+        return list(values)
+    if kind == "time" and types == {str}:
+        times = list(map(datetime.fromisoformat, values))
+        # This raises if only some of them have a zone.
+        earliest = min(times)
+        return None if earliest.tzinfo or earliest.year <= _LAST_UNSET_YEAR else times
+    # Among these, values that are equal read the same. `True` equals 1, and does not.
+    if types <= {int, str, NoneType} or (kind == "decimal" and types <= {int, Decimal}):
+        known = {value: read(value) for value in set(values) - {None}}
+        return list(map(known.get, values))
+    return None

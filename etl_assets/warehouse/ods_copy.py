@@ -18,18 +18,12 @@ from etl_assets.warehouse.connection import Connection, quoted
 JSONB_VERSION = b"\x01"
 
 
-@lru_cache(1 << 14)
-def _encoded_amount(text: str) -> Any:
-    """A `Decimal` takes longer to encode than the rest of its row, and amounts repeat."""
-    return NumericBinaryDumper(Decimal).dump(Decimal(text))
-
-
 class _Amount(Dumper):
-    format, oid = Format.BINARY, types["numeric"].oid
+    """An amount takes longer to encode than the rest of its row, and amounts repeat."""
 
-    def dump(self, obj: int | Decimal) -> Any:
-        # By its text, since 48.1 equals 48.10 but is not stored alike.
-        return _encoded_amount(str(obj))
+    format, oid = Format.BINARY, types["numeric"].oid
+    # Amounts that are equal have the same scale, since they were normalised when read.
+    dump = staticmethod(lru_cache(1 << 14)(NumericBinaryDumper(Decimal).dump))
 
 
 class _Payload(Dumper):

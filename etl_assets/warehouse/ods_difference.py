@@ -14,7 +14,7 @@ from etl_assets.records.read import Read, Source
 from etl_assets.records.record import Record
 from etl_assets.tables.spec import OdsTable
 from etl_assets.warehouse.connection import Connection, quoted, scalar
-from etl_assets.warehouse.ods_damage import AMONG, damaged_keys
+from etl_assets.warehouse.ods_damage import damaged_keys
 
 MASS_DELETION_RECORDS = 10
 MASS_DELETION_SHARE = 0.3
@@ -174,7 +174,11 @@ def latest_versions(
         left join (
             select record_key, seen_at from etl_admin.newest_sighting where table_name = $2
         ) as sighting using (record_key)
-        where is_latest and record_key {AMONG}
+        where is_latest and record_key = any(array(
+            select key from json_array_elements_text($1) as key
+            -- Ids rise, so this spares most new records a search of the index.
+            where key <= (select max(record_key) from {table.relation} where is_latest)
+        ))
         """,
         [Json(wanted), table.name],
     )

@@ -2,6 +2,7 @@ import hashlib
 import json
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from msgspec import Raw
 from etl_assets.days import BusinessCalendar
 from etl_assets.records.exact_json import as_sent, disguise_half_pairs
 from etl_assets.records.record import PROBLEM_AT, RecordParser
+from etl_assets.records.values import READERS, UnreadableError, read_column
 from etl_assets_tests.rig import CATALOG, DAYS
 
 PAYMENT = {"id": "9007199254740993", "pay_amount": "48.1", "pay_time": '"2026-03-01 08:00:00"'}
@@ -173,3 +175,22 @@ def test_a_number_that_postgres_cannot_hold_is_unreadable():
     assert parse(payment(pay_amount="1e-20000"))["problem"] == "pay_amount is not a number"
     assert parse(payment(pay_amount="1e999999"))["problem"] == "pay_amount is not a number"
     assert parse(payment(pay_amount="0e-20000"))["pay_amount"] == 0
+
+
+ODD_VALUES = [None, True, False, 0, 1, 2**63, Decimal("1.5"), Decimal("1E+30"), 10**30, [], {}]
+ODD_VALUES += ["", "1", "48.10", "a\x00", "2026-03-01 09:00:00", "2026-03-01T09:00:00Z"]
+ODD_VALUES += ["1970-01-01 08:00:00"]
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_a_value_reads_the_same_whatever_else_is_in_its_column(kind):
+    def alone(value):
+        try:
+            return None if value is None else READERS[kind](value), False
+        except UnreadableError:
+            return None, True
+
+    for pair in product(ODD_VALUES, repeat=2):
+        values, faults = read_column(kind, pair)
+        found = [(value, at in faults) for at, value in enumerate(values)]
+        assert repr(found) == repr(list(map(alone, pair)))

@@ -306,11 +306,11 @@ def test_the_stock_report_is_stored_by_month_but_an_empty_day_stays_apart(rig):
 
 
 def test_values_are_stored_as_postgres_would_read_their_text(rig):
-    """Equal amounts keep their own scale. The times are where summer time began and ended."""
-    sent = [("48.1", "1986-05-04 02:30:00"), ("48.10", "1986-09-14 01:30:00")]
+    """However an amount is spelt. The times are where summer time began and ended."""
+    sent = [("48.10", "1986-05-04 02:30:00"), ("48.1", "1986-09-14 01:30:00")]
     for key, (amount, time) in zip(keys(rig, day=DAY), sent, strict=False):
         rig.sim.change(PAYMENTS, key, pay_amount=amount, create_time=time)
     rig.load(PAYMENTS)
     query = f"""select count(*) from billiards_ods.{PAYMENTS}
                 where pay_amount::text = $1 and create_time = $2::text::timestamptz"""
-    assert [rig.value(query, *values) for values in sent] == [1, 1]
+    assert [rig.value(query, "48.1", time) for _, time in sent] == [1, 1]
