@@ -1,7 +1,6 @@
 """Finds ODS rows that were edited in place: their columns no longer follow from their payload."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from hashlib import sha256
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -36,20 +35,23 @@ def rows_from_payloads(
 
 
 def damaged_keys(
-    connection: Connection, parser: RecordParser, records: Mapping[str, Record]
+    connection: Connection,
+    parser: RecordParser,
+    records: Mapping[str, Record],
+    identical: Container[str],
 ) -> set[str]:
+    """The stored payloads of the `identical` keys are those of `records`, byte for byte."""
     table = parser.table
     columns = ", ".join(f'"{column.name}"{CASTS.get(column.type, "")}' for column in table.columns)
     live = f"from {table.relation} where is_latest and not is_gone and record_key {AMONG}"
 
-    # Most payloads are byte for byte what the API has just sent, and need not leave Postgres.
-    query = f"select sha256(json_send(payload)), {columns} {live}"
-    found = connection.execute(query, [Json(list(records))]).fetchall()
-    sent = [records[row[1]] for row in found]
+    # That is most of them, and they need not leave Postgres.
+    found = connection.execute(f"select {columns} {live}", [Json(list(records))]).fetchall()
+    sent = [records[row[0]] for row in found]
     unproven = [
         record.key
         for row, record, derived in zip(found, sent, parser.rows(sent), strict=True)
-        if row[0] != sha256(record.payload).digest() or not _agree(table, row[1:], derived)
+        if record.key not in identical or not _agree(table, row, derived)
     ]
     rows = connection.execute(
         f"select {OBSERVATION}, {columns} {live}", [Json(unproven)]

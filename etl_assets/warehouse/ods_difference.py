@@ -96,14 +96,15 @@ def find_difference(
         query = f"select biz_date, count(*) from {table.relation} where {IN_SCOPE} group by 1"
         _refuse_mass_deletion(dict(connection.execute(query, scope).fetchall()), difference)
 
-    records = read.records.values()
-    damaged = damaged_keys(connection, source.parser, read.records) if distrust_ods else set()
+    records = read.records
     # A payload that is stored byte for byte need not even be decoded.
-    suspects = [
-        r
-        for r in records
-        if r.key not in digests or digests[r.key] != sha256(r.payload).digest() or r.key in damaged
-    ]
+    identical = {
+        key
+        for key in digests.keys() & records.keys()
+        if digests[key] == sha256(records[key].payload).digest()
+    }
+    damaged = damaged_keys(connection, source.parser, records, identical) if distrust_ods else set()
+    suspects = [r for r in records.values() if r.key not in identical or r.key in damaged]
     add_arrivals(connection, table, suspects, newer, difference, damaged)
     return difference
 
