@@ -13,7 +13,9 @@ from etl_assets.tables.spec import BILLS, OdsTable
 
 PAGE_SIZE = 100
 LATENCY = 0.1
-DAYS = 62
+DAYS = 551
+# A limit, and the days to load. A short load has short listings, and so more pauses between them.
+RATE_TRIALS = ((10, 62), (30, 62), (30, 550))
 
 
 def fewest_requests(simulator: Simulator, days: DayRange, *, with_tickets: bool) -> int:
@@ -48,19 +50,19 @@ def count_requests(watch: Stopwatch) -> None:
         print(f"{label:<32}{made:7} requests{fewest:7} at the fewest{made / fewest - 1:+8.1%}")
 
 
-def time_requests(watch: Stopwatch, limit: int) -> None:
+def time_requests(watch: Stopwatch, limit: int, days: int) -> None:
     """From the first request to the last, so the pauses between tables count against it."""
     watch.simulator.behaviour.latency = LATENCY
-    command = [ETL, "run", "--layer", "ods", "--start", watch.days.first]
+    command = [ETL, "run", "--layer", "ods", "--start", watch.days.last - timedelta(days - 1)]
     watch.run(command, API_RATE_LIMIT=str(limit))
     times = sorted(request.time for request in watch.simulator.requests)
     rate = (len(times) - 1) / (times[-1] - times[0])
     busiest = max(bisect_left(times, time + 1) - at for at, time in enumerate(times))
-    print(f"Limit {limit} a second: {rate / limit:.1%} used, at most {busiest} in any second")
+    print(f"{days} days at {limit} a second: {rate / limit:.1%} used, at most {busiest} in any one")
 
 
 if __name__ == "__main__":
     with simulated_warehouse(DAYS) as watch:
         count_requests(watch)
-        for limit in (10, 30):
-            time_requests(watch, limit)
+        for limit, days in RATE_TRIALS:
+            time_requests(watch, limit, days)
