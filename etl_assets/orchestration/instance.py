@@ -14,8 +14,6 @@ from etl_assets.warehouse.connection import advisory_lock, connect, scalar, ware
 from etl_assets.warehouse.home import make_private_home
 
 SCHEMA = "dagster"
-# An event need not wait for the disk: what a run has done is recorded in etl_admin, which does.
-LOG_OPTIONS = f"-c search_path={SCHEMA} -c timezone=UTC -c synchronous_commit=off"
 
 
 def dagster_home(settings: Settings) -> Path:
@@ -42,7 +40,7 @@ def open_instance(settings: Settings) -> dg.DagsterInstance:
 
 def _storage_url(dsn: str) -> str:
     parts = {name: str(value) for name, value in conninfo_to_dict(dsn).items()}
-    parts["options"] = f"{parts.get('options', '')} {LOG_OPTIONS}".strip()
+    parts["options"] = f"{parts.get('options', '')} -c search_path={SCHEMA} -c timezone=UTC".strip()
     # SQLAlchemy hides a password when it prints a URL, but not one among the query's parameters.
     user, password = parts.pop("user", ""), parts.pop("password", None)
     # The driver is named because SQLAlchemy would pick psycopg 3, which Dagster breaks on.

@@ -73,8 +73,6 @@ def _apply(
     if policy.missing_only:
         found = Difference([(new, old) for new, old in found.arrived if not old or old.is_gone])
     with connection.transaction():
-        # The record of the step's end waits for the disk, and so for all that came before it.
-        connection.execute("set local synchronous_commit = off")
         append_versions(connection, source.parser, calendar, read, found, tally)
         keep_site_profiles(connection, table.name, read)
         if table.name == BILLS and read.days and (read.records or not read.doubt):
