@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from msgspec import Raw
@@ -79,7 +79,7 @@ class Pager:
     def _overlapping_pages(self, first: _Page, total: int) -> list[_Page]:
         """Each page is one row shorter than the last, and so begins inside it.
 
-        Empty if that would take more requests than the other way, or if any two share no record.
+        Empty if that would take more requests than the other way, or if they do not fit together.
         """
         # The server may have clamped the limit, so its own page size is the one to go by.
         limits = {}
@@ -87,8 +87,8 @@ class Pager:
             limits[number] = first.size - number + 1
             if number * limits[number] >= total:
                 pages = [first, *self._pages(limits)]
-                is_chain = all(a.records.keys() & b.records.keys() for a, b in pairwise(pages))
-                return pages if is_chain else []
+                is_whole = len({key for page in pages for key in page.records}) == total
+                return pages if is_whole and all(starmap(_overlap, pairwise(pages))) else []
         return []
 
     def _pages_between_ends(self, first: _Page, total: int) -> tuple[list[_Page], bool]:
@@ -126,3 +126,11 @@ class Pager:
         )
         records = {record.key: record for record in self.parse(page.payloads)}
         return _Page(records, len(page.payloads), page.total)
+
+
+def _overlap(earlier: _Page, later: _Page) -> bool:
+    """At the seam. Any other record that they share may have been moved there by an edit."""
+    return (
+        next(iter(later.records), None) in earlier.records
+        and next(reversed(earlier.records), None) in later.records
+    )

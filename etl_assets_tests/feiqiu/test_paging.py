@@ -18,14 +18,14 @@ TABLE = CATALOG["member_profiles"]
 class Listed:
     """Stands in for the client, so that rows can change between any two requests."""
 
-    def __init__(self, rows, page_size, *, fixed_limit=None, churn=lambda rows: None):
+    def __init__(self, rows, page_size, *, limits=lambda asked: asked, churn=lambda rows: None):
         self.rows, self.requests = list(rows), 0
         self.settings = SimpleNamespace(api_page_size=page_size)
-        self._fixed_limit, self._churn = fixed_limit, churn
+        self._limits, self._churn = limits, churn
 
     def call(self, _endpoint, body, open_data):
         self.requests += 1
-        limit = self._fixed_limit or body["limit"]
+        limit = self._limits(body["limit"])
         served = self.rows[(body["page"] - 1) * limit :][:limit]
         data = {"total": len(self.rows), "rows": [Raw(b'{"id":%d}' % key) for key in served]}
         self._churn(self.rows)
@@ -49,16 +49,31 @@ def test_a_short_listing_is_proved_complete_without_reading_a_page_twice(total, 
     assert server.requests == requests
 
 
-@pytest.mark.parametrize("page_size", [1, 2, 3, 10])
-@pytest.mark.parametrize("fixed_limit", [None, 4])
-def test_any_length_is_read_whole_even_if_the_limit_is_ignored(page_size, fixed_limit):
-    for total in range(1, 45):
-        server = Listed(range(total), page_size, fixed_limit=fixed_limit)
-        assert server.read() == (set(range(total)), None)
+SERVERS = {
+    "any limit": lambda asked: asked,
+    "one limit": lambda _asked: 20,
+    "round limits": lambda asked: 5 if asked % 10 else asked,
+}
 
 
-@pytest.mark.parametrize("fixed_limit", [None, 20])
-def test_no_row_slips_between_pages_unseen(fixed_limit):
+@pytest.mark.parametrize("page_size", [1, 2, 3, 10, 20])
+@pytest.mark.parametrize("limits", SERVERS.values(), ids=SERVERS)
+def test_any_length_is_read_whole_whatever_the_server_makes_of_the_limit(page_size, limits):
+    for total in range(1, 65):
+        assert Listed(range(total), page_size, limits=limits).read() == (set(range(total)), None)
+
+
+def test_a_row_that_an_edit_moved_to_the_next_page_is_no_overlap():
+    def churn(rows):
+        if 7 in rows:
+            rows[:] = [*(row for row in rows if row not in (5, 7)), 5, 1000]
+
+    server = Listed(range(150), 100, churn=churn)
+    assert server.read() == (set(range(150)) - {7} | {1000}, None)
+
+
+@pytest.mark.parametrize("limits", SERVERS.values(), ids=SERVERS)
+def test_no_row_slips_between_pages_unseen(limits):
     believed = 0
     for seed in range(400):
         chance, is_newest_first = random.Random(seed), seed % 2
@@ -70,8 +85,12 @@ def test_no_row_slips_between_pages_unseen(fixed_limit):
                     newest = max(rows) + 1000
                     rows.pop(chance.randrange(len(rows)))
                     rows.insert(0 if is_newest_first else len(rows), newest)
+                # A server that lists by the time of the last edit.
+                for _ in range(chance.choice([0, 1])):
+                    edited = rows.pop(chance.randrange(len(rows)))
+                    rows.insert(0 if is_newest_first else len(rows), edited)
 
-        server = Listed(rows, 20, fixed_limit=fixed_limit, churn=churn)
+        server = Listed(rows, 20, limits=limits, churn=churn)
         found, doubt = server.read()
         if not doubt:
             believed += 1
