@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from queue import SimpleQueue
 
@@ -17,13 +17,14 @@ from etl_assets.examples.sandbox import Sandbox, open_sandbox
 from etl_assets.examples.traps import Traps, trap_names
 from etl_assets.project import Project
 from etl_assets.tables.spec import DerivedTable
-from etl_assets.warehouse.connection import Connection, connect, warehouse_dsn
+from etl_assets.warehouse.connection import Connection, connect, scalar, warehouse_dsn
 from etl_assets.warehouse.personal import personal_columns
 from etl_assets.warehouse.table_rows import validate
 
 SAMPLE = "a sample of the warehouse"
 BUILDING = "building"
 NO_DATA = "there is too little data"
+SESSION_ID = "select pg_backend_pid()"
 WEIGHTS = ("untried", "passed", "failed")
 
 
@@ -52,15 +53,23 @@ def run_tests(project: Project, names: Sequence[str] = ()) -> Iterator[TableResu
             idle.put((sandbox, warehouse))
 
     with ExitStack() as stack:
+        sessions: list[int] = []
         for _ in range(threads):
             sandbox = stack.enter_context(open_sandbox(dsn, catalog, settings.calendar))
-            idle.put((sandbox, stack.enter_context(connect(dsn))))
+            warehouse = stack.enter_context(connect(dsn))
+            idle.put((sandbox, warehouse))
+            sessions += (scalar(it, SESSION_ID) for it in (sandbox.connection, warehouse))
         for name in examples:
             validate(sandbox.connection, derived[name], settings.calendar)
         # Threads are enough, since Postgres does over half of the work.
-        pool = ThreadPoolExecutor(threads)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield from pool.map(test, examples)
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
+        try:
+            yield from pool.map(test, examples)
+        except BaseException:
+            # Ctrl-C does not reach a thread, but the end of its session does.
+            with suppress(EtlError), connect(dsn) as connection:
+                connection.execute("select pg_terminate_backend(unnest($1::int[]))", [sessions])
+            raise
 
 
 def _test(

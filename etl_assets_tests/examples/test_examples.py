@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import uuid
 
@@ -16,6 +17,7 @@ from etl_assets.examples.sandbox import open_sandbox
 from etl_assets.tables.catalog import load_catalog
 from etl_assets.warehouse.connection import connect, scalar
 from etl_assets.warehouse.embedded import EmbeddedCluster
+from etl_assets_tests.daemon import wait_for
 from etl_assets_tests.examples.own_tables import daily_table, results_of, write
 from etl_assets_tests.rig import CATALOG, ETL
 
@@ -179,3 +181,22 @@ def test_a_copy_brings_its_examples_and_they_catch_an_edit_with_no_database_set(
     (example,) = document["tables"][0]["examples"]
     assert example["place"].startswith(str(path.with_suffix(".test.toml")))
     assert "pay_amount is 177.60, expected 88.80" in example["details"][1]
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_table(bare_dsn, tmp_path):
+    slow = daily_table("count(*)", "billiards_dwd.dwd_payment cross join pg_sleep(600)")
+    write(tmp_path, {"dws_slow.sql": slow, "dws_slow.test.toml": RIGHT})
+    given = {"ETL_HOME": tmp_path, "ETL_ENV_FILE": os.devnull, "ETL_TABLES_DIR": tmp_path}
+    environment = {**os.environ, **given, "PG_DSN": bare_dsn}
+    # A shell that starts the tests in the background has them ignore Ctrl-C.
+    command = ["env", "--default-signal=INT", ETL, "test", "dws_slow"]
+    asleep = "select count(*) from pg_stat_activity where wait_event = 'PgSleep' and usename = user"
+    with connect(bare_dsn) as connection:
+        process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+        try:
+            wait_for(lambda: scalar(connection, asleep))
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
+        finally:
+            process.kill()
+        wait_for(lambda: not scalar(connection, asleep))
