@@ -1,6 +1,7 @@
 """How many requests a load makes, and how well it uses a rate limit."""
 
 import math
+import sys
 from bisect import bisect_left
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ from stopwatch import ETL, Stopwatch, simulated_warehouse
 
 from etl_assets.days import DayRange
 from etl_assets.simulator import Simulator
+from etl_assets.simulator.tickets import TICKETS
 from etl_assets.tables.catalog import load_catalog
 from etl_assets.tables.spec import BILLS, OdsTable
 
@@ -46,6 +48,9 @@ def count_requests(watch: Stopwatch) -> None:
     ):
         command = [ETL, "run", "--layer", "ods", "--start", days.first, "--end", days.last]
         made = watch.run(command, DISABLED_TABLES="").requests
+        # Tickets go last, and no run makes as many other requests as the log forgets at once.
+        if watch.simulator.requests[0].entity == TICKETS:
+            sys.exit("There were more requests than the simulator's log holds.")
         fewest = fewest_requests(watch.simulator, days, with_tickets=with_tickets)
         print(f"{label:<32}{made:7} requests{fewest:7} at the fewest{made / fewest - 1:+8.1%}")
 

@@ -42,7 +42,7 @@ class Contest:
         self._server = connect(self._cluster.start())
 
     def prepare(self) -> None:
-        """Untimed: both sides' schemas and configuration, dbt's manifest, and every reply."""
+        """Untimed: our schema, both sides' configuration, dbt's manifest, and every reply."""
         watch = self._watch
         self._server.execute("create database seeded")
         for command in (["seed", "--example"], ["run", "--table", "import_expenses"]):
