@@ -45,6 +45,7 @@ bench: install .venv/peer/installed
 
 bench-wide: install
 	$(BIN)/python benchmarks/api_requests.py
+	$(BIN)/python benchmarks/record_cost.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/hourly.py
 	$(BIN)/python benchmarks/year.py
