@@ -62,7 +62,7 @@ class Pager:
         pages, moved = [first], False
         if 0 < first.size < first.total:
             # One row removed and one added leave `total` as it was, yet a live row slips between
-            # two pages unseen. Each of these ways of reading rules that out.
+            # two pages unseen. Each of these ways of reading looks out for that.
             pages = self._overlapping_pages(first, first.total)
             if not pages:
                 pages, moved = self._pages_between_ends(first, first.total)

@@ -45,7 +45,7 @@ def damaged_keys(
     columns = ", ".join(f'"{column.name}"{CASTS.get(column.type, "")}' for column in table.columns)
     live = f"from {table.relation} where is_latest and not is_gone and record_key {AMONG}"
 
-    # That is most of them, and they need not leave Postgres.
+    # Most payloads are identical, and need not leave Postgres.
     found = connection.execute(f"select {columns} {live}", [Json(list(records))]).fetchall()
     sent = [records[row[0]] for row in found]
     unproven = [
