@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from threading import get_ident
 from typing import Any
 
@@ -79,9 +78,8 @@ def main() -> None:
     for name, owner in TIMED.items():
         setattr(owner, name, timed(getattr(owner, name)))
     with simulated_warehouse(DAYS) as watch:
-        closing = datetime.combine(watch.days.last, datetime.min.time()) + timedelta(1, hours=8)
-        watch.simulator.stand_still(closing)
         project = watch.project()
+        watch.simulator.stand_still(project.settings.calendar.end_of(watch.days.last))
         first, unchanged = cost_of_load(project, watch.days), cost_of_load(project, watch.days)
     print(f"{'µs a record':<32}{'First load':>12}{'Unchanged':>12}")
     for work, cost in first.items():

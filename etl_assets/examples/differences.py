@@ -47,6 +47,7 @@ def between_builds(
     hidden: Collection[str],
 ) -> list[str]:
     one, other = Counter(first), Counter(second)
+    # Unlike the counters themselves, their items are compared without a loop in Python.
     if one.items() == other.items():
         return []
     by_key: dict[str, list[TypedRow | None]] = defaultdict(lambda: [None, None])

@@ -24,6 +24,7 @@ from etl_assets.warehouse.table_rows import validate
 SAMPLE = "a sample of the warehouse"
 BUILDING = "building"
 NO_DATA = "there is too little data"
+# Behind a pooler, the id that the driver was told is not the server's.
 SESSION_ID = "select pg_backend_pid()"
 WEIGHTS = ("untried", "passed", "failed")
 

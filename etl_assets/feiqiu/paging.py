@@ -82,14 +82,12 @@ class Pager:
         Empty if that would take more requests than the other way, or if they do not fit together.
         """
         # The server may have clamped the limit, so its own page size is the one to go by.
-        limits = {}
-        for number in range(2, min(math.ceil(total / first.size) + 1, first.size) + 1):
-            limits[number] = first.size - number + 1
-            if number * limits[number] >= total:
-                pages = [first, *self._pages(limits)]
-                is_whole = len({key for page in pages for key in page.records}) == total
-                return pages if is_whole and all(starmap(_overlap, pairwise(pages))) else []
-        return []
+        limits = _shrinking_limits(first.size, total)
+        if not limits:
+            return []
+        pages = [first, *self._pages(limits)]
+        is_whole = len({key for page in pages for key in page.records}) == total
+        return pages if is_whole and all(starmap(_overlap, pairwise(pages))) else []
 
     def _pages_between_ends(self, first: _Page, total: int) -> tuple[list[_Page], bool]:
         """The first and last pages are read before the rest and after. Says whether they moved."""
@@ -126,6 +124,16 @@ class Pager:
         )
         records = {record.key: record for record in self.parse(page.payloads)}
         return _Page(records, len(page.payloads), page.total)
+
+
+def _shrinking_limits(size: int, total: int) -> dict[int, int]:
+    """By page, after the first. Empty unless they reach `total` with at most one extra page."""
+    limits = {}
+    for number in range(2, min(math.ceil(total / size) + 1, size) + 1):
+        limits[number] = size - number + 1
+        if number * limits[number] >= total:
+            return limits
+    return {}
 
 
 def _overlap(earlier: _Page, later: _Page) -> bool:
